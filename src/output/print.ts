@@ -1,0 +1,53 @@
+import { BusError, codeOf } from "../base/error.ts";
+import { nodeFs } from "../base/files.ts";
+import { withoutControls } from "./quote.ts";
+
+/** Resolves only when stdout has taken every byte. Callers mark mail as read after that. */
+export async function write(data: string | Uint8Array): Promise<void> {
+  try {
+    if (data.length > 0) await Bun.write(Bun.stdout, data);
+  } catch (error) {
+    throw outputError(codeOf(error));
+  }
+}
+
+export function printLines(lines: readonly string[]): Promise<void> {
+  return write(lines.map((line) => `${line}\n`).join(""));
+}
+
+export function printJson(objects: readonly unknown[]): Promise<void> {
+  return printLines(objects.map((object) => JSON.stringify(object)));
+}
+
+/** A line for stderr. Losing one is never worth failing the command. */
+export function note(text: string): void {
+  Bun.write(Bun.stderr, `${withoutControls(text)}\n`).catch(() => {});
+}
+
+export function warn(text: string): void {
+  note(`warning: ${text}`);
+}
+
+export async function isTerminal(descriptor: 0 | 1 | 2): Promise<boolean> {
+  return (await Bun.file(descriptor).stat()).isCharacterDevice() && (await import("node:tty")).isatty(descriptor);
+}
+
+/**
+ * Bun puts /dev/null in the place of a closed stdout, so writing to it succeeds. That stand-in is open for reading
+ * too, which a shell's `>/dev/null` is not.
+ */
+export async function assertStdoutOpen(): Promise<void> {
+  const stdout = await Bun.stdout.stat();
+  if (!stdout.isCharacterDevice() || stdout.rdev !== nodeFs().statSync("/dev/null").rdev) return;
+  try {
+    nodeFs().readSync(1, Buffer.alloc(1));
+  } catch {
+    return;
+  }
+  throw outputError("it is closed");
+}
+
+function outputError(reason: string): BusError {
+  const next = "Nothing was marked as read. Run the command again with a working stdout.";
+  return new BusError("other", `Cannot write to stdout (${reason}).`, next);
+}
