@@ -1,0 +1,35 @@
+import { join, resolve } from "node:path";
+
+export const CONFIG_FILE = join(".claude", "ntfy-bus.config.json");
+
+export function userHome(): string {
+  return process.env.HOME || process.getBuiltinModule("node:os").homedir();
+}
+
+export function busHome(): string {
+  return resolve(process.env.NTFY_HOME || userHome());
+}
+
+export function hostConfigPath(): string {
+  return join(busHome(), CONFIG_FILE);
+}
+
+export function lifeOsMarker(): string {
+  return join(busHome(), ".claude", "PAI");
+}
+
+/** Approvals and the server live apart from `state_dir`, because sandboxed commands may write there. */
+export function privatePath(...parts: string[]): string {
+  return join(busHome(), ".claude", "ntfy-bus.private", ...parts);
+}
+
+/** In order of precedence. */
+export function envFiles(): string[] {
+  const homes = new Set([busHome(), userHome()]);
+  return [...homes].flatMap((home) => [join(home, ".claude", ".env"), join(home, ".env")]);
+}
+
+/** A relative path starts at `base`, so that it means the same file from every working directory. */
+export function expandPath(path: string, base: string = busHome()): string {
+  return /^~(?:\/|$)/.test(path) ? join(busHome(), path.slice(1)) : resolve(base, path);
+}

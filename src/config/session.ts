@@ -1,0 +1,32 @@
+import { join } from "node:path";
+
+/** One conversation of a harness. */
+export interface Session {
+  /** Safe as a file name. */
+  key: string;
+  harness: string;
+  /** The harness's process, where it is known. */
+  pid?: number;
+}
+
+export function makeSession(harness: string, id: string, pid?: number): Session {
+  return { key: `${harness}-${id}`.replace(/[^\w-]/g, "_").slice(0, 120), harness, pid };
+}
+
+/** The session that this process runs in, by what its harness puts in the environment. */
+export function currentSession(): Session | undefined {
+  const { NTFY_BUS_SESSION, CODEX_THREAD_ID, CLAUDE_PID, CLAUDE_CODE_SESSION_ID } = process.env;
+  if (NTFY_BUS_SESSION) {
+    const [harness = "", ...id] = NTFY_BUS_SESSION.split(":");
+    return makeSession(harness, id.join(":"));
+  }
+  if (CODEX_THREAD_ID) return makeSession("codex", CODEX_THREAD_ID);
+  // Claude Code's session id changes with /clear. Its process does not.
+  if (CLAUDE_PID) return makeSession("claude", CLAUDE_PID, Number(CLAUDE_PID) || undefined);
+  return CLAUDE_CODE_SESSION_ID ? makeSession("claude", CLAUDE_CODE_SESSION_ID) : undefined;
+}
+
+/** A session's `project` file holds the folder that it started in, so that its identity outlasts a `cd`. */
+export function sessionFile(stateDir: string, session: Session, kind: "project" | "doorbell" | "told"): string {
+  return join(stateDir, "sessions", `${session.key}.${kind}`);
+}
