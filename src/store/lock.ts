@@ -1,0 +1,78 @@
+import { Database } from "bun:sqlite";
+import { join } from "node:path";
+import { hasCode } from "../base/error.ts";
+import { nodeFs } from "../base/files.ts";
+
+export interface Lock {
+  release(): void;
+}
+
+/** A lock that is collected is released, so those in use are kept here. */
+const held = new Set<Database>();
+
+/**
+ * An exclusive transaction on an empty SQLite file. The kernel holds it, so it ends with its process, and unlike a
+ * pid it means the same inside a sandbox.
+ */
+export function tryLock(dir: string, name: string, patience = 0): Lock | undefined {
+  const database = openLockFile(dir, name);
+  if (!succeeds(database, `PRAGMA busy_timeout = ${patience}; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE`)) {
+    return void database.close();
+  }
+  held.add(database);
+  return {
+    release(): void {
+      held.delete(database);
+      database.close();
+    },
+  };
+}
+
+export function isLocked(dir: string, name: string): boolean {
+  const database = openLockFile(dir, name);
+  try {
+    return !succeeds(database, "PRAGMA schema_version");
+  } finally {
+    database.close();
+  }
+}
+
+function openLockFile(dir: string, name: string): Database {
+  const path = join(dir, "locks", name);
+  try {
+    return new Database(path);
+  } catch {
+    nodeFs().mkdirSync(join(dir, "locks"), { recursive: true });
+    return new Database(path);
+  }
+}
+
+function succeeds(database: Database, sql: string): boolean {
+  try {
+    database.run(sql);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "SQLITE_BUSY")) return false;
+    throw error;
+  }
+}
+
+/** Runs `work` while holding the lock, or gives nothing if the lock stays taken for `patience`. */
+export async function withLock<Result>(
+  dir: string,
+  name: string,
+  patience: number,
+  work: () => Promise<Result>,
+): Promise<Result | undefined> {
+  const deadline = Date.now() + patience;
+  let lock = tryLock(dir, name);
+  while (!lock && Date.now() < deadline) {
+    await Bun.sleep(5);
+    lock = tryLock(dir, name);
+  }
+  try {
+    return lock && (await work());
+  } finally {
+    lock?.release();
+  }
+}

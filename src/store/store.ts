@@ -1,0 +1,178 @@
+import { Database, type SQLQueryBindings, type Statement } from "bun:sqlite";
+import { join } from "node:path";
+import { BusError, codeOf, hasCode } from "../base/error.ts";
+import { nodeFs, statOf } from "../base/files.ts";
+import { tryLock } from "./lock.ts";
+import { SCHEMA, SCHEMA_VERSION } from "./schema.ts";
+import { addWarning } from "./warnings.ts";
+
+const FILE = "bus.db";
+const BUSY_TIMEOUT = 10_000;
+const SET_ASIDE = "Mail that the server still has comes back, perhaps as unread. Send again what was still queued.";
+
+type Bindings = SQLQueryBindings[];
+
+/** The host's one database. */
+export class Store {
+  private readonly statements = new Map<string, Statement>();
+
+  private constructor(
+    readonly dir: string,
+    private readonly database: Database,
+    private readonly inode: number,
+  ) {}
+
+  static async open(dir: string): Promise<Store> {
+    try {
+      return await Store.connect(dir);
+    } catch (error) {
+      if (!isCorruption((error as Error).cause)) throw error;
+      return Store.connect(dir);
+    }
+  }
+
+  private static async connect(dir: string): Promise<Store> {
+    const path = join(dir, FILE);
+    const stats = (await statOf(path)) ?? createFiles(dir);
+    const store = new Store(dir, new Database(path, { strict: true }), stats.ino);
+    store.guarded(() => store.database.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT}; PRAGMA synchronous = NORMAL`));
+    if (store.version() !== SCHEMA_VERSION) store.initialise();
+    return store;
+  }
+
+  /** Written after each change that other processes may be waiting for. */
+  get bellPath(): string {
+    return join(this.dir, "bell");
+  }
+
+  get path(): string {
+    return join(this.dir, FILE);
+  }
+
+  get<Row>(sql: string, ...bindings: Bindings): Row | undefined {
+    return this.guarded(() => (this.statement(sql).get(...bindings) ?? undefined) as Row | undefined);
+  }
+
+  all<Row>(sql: string, ...bindings: Bindings): Row[] {
+    return this.guarded(() => this.statement(sql).all(...bindings) as Row[]);
+  }
+
+  /** Gives the number of rows changed. */
+  run(sql: string, ...bindings: Bindings): number {
+    return this.guarded(() => this.statement(sql).run(...bindings).changes);
+  }
+
+  /** Gives the new row's number, or nothing if the row was ignored. */
+  insert(sql: string, ...bindings: Bindings): number | undefined {
+    const { changes, lastInsertRowid } = this.guarded(() => this.statement(sql).run(...bindings));
+    return changes > 0 ? Number(lastInsertRowid) : undefined;
+  }
+
+  /** All or nothing. A `kill -9` cannot undo it; a power cut can, which is safe for what the server can replay. */
+  write<Result>(work: () => Result): Result {
+    if (this.database.inTransaction) return work();
+    this.run("BEGIN IMMEDIATE");
+    try {
+      const result = work();
+      this.run("COMMIT");
+      return result;
+    } finally {
+      if (this.database.inTransaction) this.database.run("ROLLBACK");
+    }
+  }
+
+  /** As `write`, but on the disk before it returns: for mail of which there is no other copy. */
+  writeDurably<Result>(work: () => Result): Result {
+    this.database.run("PRAGMA synchronous = FULL");
+    try {
+      return this.write(work);
+    } finally {
+      this.database.run("PRAGMA synchronous = NORMAL");
+    }
+  }
+
+  /** Changes when another process has written. */
+  dataVersion(): number {
+    return this.get<{ data_version: number }>("PRAGMA data_version")?.data_version ?? 0;
+  }
+
+  async ringBell(): Promise<void> {
+    // Waiters also look once a second, so a bell that fails only makes them late.
+    await Bun.write(this.bellPath, ".").catch(() => {});
+  }
+
+  /** Another process has set this file aside, or someone removed it. */
+  isReplaced(): boolean {
+    return nodeFs().statSync(this.path, { throwIfNoEntry: false })?.ino !== this.inode;
+  }
+
+  close(): void {
+    for (const statement of this.statements.values()) statement.finalize();
+    this.database.close();
+  }
+
+  private version(): number {
+    const version = this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+    if (version <= SCHEMA_VERSION) return version;
+    throw new BusError("other", `${this.path} was written by a newer ntfy-bus.`, "Upgrade this binary.");
+  }
+
+  private initialise(): void {
+    // Switching to WAL does not wait for other connections as a write does, so they take turns here.
+    const turn = tryLock(this.dir, "create", BUSY_TIMEOUT);
+    try {
+      if (this.version() === SCHEMA_VERSION) return;
+      this.database.run("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
+      this.write(() => {
+        this.database.run(`${SCHEMA} PRAGMA user_version = ${SCHEMA_VERSION}`);
+        const aside = [...new Bun.Glob(`${FILE}.corrupt-*[0-9]`).scanSync(this.dir)].sort().at(-1);
+        if (aside)
+          addWarning(this, { text: `A corrupt store was set aside as ${join(this.dir, aside)}. ${SET_ASIDE}` });
+      });
+    } finally {
+      turn?.release();
+    }
+  }
+
+  private statement(sql: string): Statement {
+    let statement = this.statements.get(sql);
+    if (!statement) {
+      statement = this.database.prepare(sql);
+      this.statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  private guarded<Result>(work: () => Result): Result {
+    try {
+      return work();
+    } catch (error) {
+      if (isCorruption(error)) throw Object.assign(this.setAside(), { cause: error });
+      if (!hasCode(error, "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_READONLY_DIRECTORY")) throw error;
+      const next = "Check that folder's permissions. In a sandbox, allow writing to it: `ntfy-bus setup` does.";
+      throw new BusError("other", `Cannot write to the store in ${this.dir}.`, next);
+    }
+  }
+
+  private setAside(): BusError {
+    const fs = nodeFs();
+    const aside = `${this.path}.corrupt-${Date.now()}`;
+    const turn = tryLock(this.dir, "create", BUSY_TIMEOUT);
+    for (const suffix of this.isReplaced() ? [] : ["-wal", "-shm", ""]) {
+      if (fs.existsSync(this.path + suffix)) fs.renameSync(this.path + suffix, aside + suffix);
+    }
+    turn?.release();
+    return new BusError("other", `The store was corrupt and is set aside as ${aside}.`, `Run this again. ${SET_ASIDE}`);
+  }
+}
+
+function isCorruption(error: unknown): boolean {
+  return /^SQLITE_(?:CORRUPT|NOTADB)/.test(codeOf(error));
+}
+
+function createFiles(dir: string): { ino: number } {
+  const fs = nodeFs();
+  fs.mkdirSync(join(dir, "locks"), { recursive: true, mode: 0o700 });
+  fs.appendFileSync(join(dir, FILE), "", { mode: 0o600 });
+  return fs.statSync(join(dir, FILE));
+}

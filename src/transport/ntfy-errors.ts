@@ -1,0 +1,51 @@
+import { BusError } from "../base/error.ts";
+import { oneLine } from "../output/quote.ts";
+
+const CHECK_ENDPOINT = "Set `endpoint` in the config to the ntfy server's own address, with no topic in it.";
+
+/** Decides by status and numeric code, since the wording changes between releases. */
+export function responseError(endpoint: string, response: Response, body: unknown): BusError {
+  const { status } = response;
+  const { code, error } = (body ?? {}) as { code?: unknown; error?: unknown };
+  const said = typeof error === "string" ? `: ${oneLine(error, 120)}` : "";
+  const answer = `HTTP ${status}${typeof code === "number" ? `, code ${code}` : ""}${said}`;
+  if (status >= 300 && status < 400) {
+    const target = oneLine(response.headers.get("location") ?? "elsewhere");
+    return new BusError(
+      "refused",
+      `${endpoint} redirects to ${target}, and redirects are not followed.`,
+      CHECK_ENDPOINT,
+    );
+  }
+  if (status === 401) {
+    const next = "Correct the password or token in ~/.claude/.env, then run `ntfy-bus doctor`.";
+    return new BusError("unauthorized", `${endpoint} refused the credentials (HTTP 401).`, next);
+  }
+  if (status === 403) {
+    const next =
+      "Check `topic` and `auth_env` in the config, or have the server's operator grant access (`ntfy access`).";
+    return new BusError("denied", `${endpoint} denied access to the topic (HTTP 403).`, next);
+  }
+  if (code === 42908) {
+    return new BusError("parked", `${endpoint} takes no more messages today.`, "Its daily limit resets at 00:00 UTC.");
+  }
+  if (code === 42909) {
+    const next = "Find what uses wrong credentials on this address. The lock lifts within minutes once that stops.";
+    return new BusError("parked", `${endpoint} has locked this address out after too many failed logins.`, next);
+  }
+  if (status === 429) {
+    return new BusError("throttled", `${endpoint} is limiting requests (${answer}).`, "Wait, or raise its limits.");
+  }
+  if (status >= 500 || status === 408) return unreachable(endpoint, answer);
+  if (typeof code !== "number" || status === 404) return notNtfy(endpoint, answer);
+  return new BusError("refused", `${endpoint} refused the request (${answer}).`, "Check the server's limits and log.");
+}
+
+export function notNtfy(endpoint: string, detail: string): BusError {
+  return new BusError("refused", `${endpoint} does not answer as an ntfy server does (${detail}).`, CHECK_ENDPOINT);
+}
+
+export function unreachable(endpoint: string, detail: string): BusError {
+  const next = "Check that the server is running and that this host can reach it.";
+  return new BusError("unreachable", `Cannot reach ${endpoint} (${detail}).`, next);
+}

@@ -1,0 +1,93 @@
+import { BusError, codeOf } from "../base/error.ts";
+import { backoff, pause } from "../base/time.ts";
+import { readBody } from "../protocol/body.ts";
+import { parseJson } from "../protocol/packet.ts";
+import { responseError, unreachable } from "./ntfy-errors.ts";
+
+export interface Server {
+  endpoint: string;
+  /** Asked before each request. It may throw to stop the request. */
+  authorize(): Promise<string | undefined>;
+  /** Told of each answer: the refusal, or nothing for a success. */
+  report?(error?: BusError): void;
+}
+
+export interface Call {
+  method?: string;
+  headers?: Record<string, string>;
+  body?: string;
+  /** How long the server may stay silent, before its headers or between two chunks. */
+  patience: number;
+  signal?: AbortSignal;
+}
+
+export interface Answer {
+  headers: Headers;
+  chunks: AsyncIterable<Uint8Array>;
+}
+
+/** ntfy denies valid credentials now and then, when requests from one address overlap. */
+const DENIAL_RETRIES = 3;
+
+/** One request that ended in a 2xx. Anything else is thrown as a `BusError`. */
+export async function request(server: Server, path: string, call: Call): Promise<Answer> {
+  for (let denials = 0; ; denials++) {
+    const { response, chunks } = await open(server, path, call);
+    const error = response.ok ? undefined : responseError(server.endpoint, response, await readJson({ chunks }));
+    server.report?.(error);
+    if (!error) return { headers: response.headers, chunks };
+    if (error.code !== "denied" || denials === DENIAL_RETRIES) throw error;
+    await pause(backoff(denials) / 2, call.signal);
+  }
+}
+
+export async function readJson({ chunks }: Pick<Answer, "chunks">): Promise<unknown> {
+  return parseJson((await readBody(chunks))?.toString() ?? "");
+}
+
+async function open(
+  server: Server,
+  path: string,
+  call: Call,
+): Promise<{ response: Response } & Pick<Answer, "chunks">> {
+  const authorization = await server.authorize();
+  const silence = new AbortController();
+  // Only time spent waiting for the server counts, not the time that we take over a chunk.
+  const patiently = async <Result>(step: Promise<Result>): Promise<Result> => {
+    const timer = setTimeout(() => silence.abort(), Math.min(call.patience, 2 ** 31 - 1));
+    try {
+      return await step;
+    } catch (error) {
+      if (error instanceof BusError) throw error;
+      const isSilent = silence.signal.aborted || call.signal?.aborted;
+      throw unreachable(server.endpoint, isSilent ? "no answer in time" : codeOf(error));
+    } finally {
+      clearTimeout(timer);
+    }
+  };
+  const response = await patiently(
+    fetch(server.endpoint + path, {
+      method: call.method,
+      headers: authorization ? { ...call.headers, authorization } : call.headers,
+      body: call.body,
+      // A POST that follows a redirect becomes a GET, which stores nothing and answers 200.
+      redirect: "manual",
+      signal: call.signal ? AbortSignal.any([call.signal, silence.signal]) : silence.signal,
+    }),
+  );
+  async function* chunks(): AsyncGenerator<Uint8Array> {
+    const reader = response.body?.getReader();
+    let isDone = false;
+    try {
+      while (reader) {
+        const { done, value } = await patiently(reader.read());
+        isDone = done;
+        if (done) return;
+        yield value;
+      }
+    } finally {
+      if (!isDone) silence.abort();
+    }
+  }
+  return { response, chunks: chunks() };
+}
