@@ -1,0 +1,86 @@
+import { pause, SECOND } from "../base/time.ts";
+import { hasChores, PRUNE_INTERVAL, PRUNE_JOB } from "../store/chores.ts";
+import { type Member, membersOn } from "../store/members.ts";
+import { membersWithMail } from "../store/outbox.ts";
+import { pruneBatch } from "../store/prune.ts";
+import { takeTurn } from "../store/state.ts";
+import type { Transport } from "../transport/transport.ts";
+import { connect, type Initiative } from "./connection.ts";
+import { doDeferredWork } from "./deferred.ts";
+import { Drain } from "./drain.ts";
+import type { Bus } from "./mailbox.ts";
+import { showStalledSets } from "./parts.ts";
+
+const RETRY_AFTER_ERROR = 5 * SECOND;
+
+/** What whoever captures does besides: drain the outboxes, fetch bodies, show stalled parts and prune. */
+export class Chores {
+  private readonly running = new Set<string>();
+
+  constructor(
+    private readonly bus: Bus,
+    private readonly transport: Transport,
+    private readonly initiative: Initiative,
+  ) {}
+
+  /** Starts whatever is due and not yet running, and returns at once. */
+  start(signal: AbortSignal, onError: (error: unknown) => void): void {
+    if (!hasChores(this.bus.store, this.bus.id)) return;
+    for (const [name, job] of this.jobs(signal, () => Number.POSITIVE_INFINITY)) {
+      if (this.running.has(name)) continue;
+      this.running.add(name);
+      job()
+        .catch((error) => {
+          if (!signal.aborted) onError(error);
+          return pause(RETRY_AFTER_ERROR, signal);
+        })
+        .finally(() => this.running.delete(name));
+    }
+  }
+
+  /** Does what is due, giving up on an outbox that makes no progress for `patience`. */
+  async finish(patience: number): Promise<void> {
+    if (!hasChores(this.bus.store, this.bus.id)) return;
+    // Someone is waiting for a command's own result, so the outbox gets no more than that in all.
+    const signal = this.initiative === "asked" ? AbortSignal.timeout(patience) : new AbortController().signal;
+    await Promise.all(this.jobs(signal, () => Date.now() + patience).map(([, job]) => job()));
+  }
+
+  private jobs(signal: AbortSignal, deadline: () => number): [string, () => Promise<void>][] {
+    const { store, id } = this.bus;
+    const waiting = membersWithMail(store);
+    const senders = waiting.length > 0 ? membersOn(store, id).filter((member) => waiting.includes(member.id)) : [];
+    return [
+      ["receive", () => this.receive()],
+      ["prune", () => this.prune(signal)],
+      ...senders.map((member): [string, () => Promise<void>] => [
+        `send-${member.id}`,
+        () => this.send(member, signal, deadline),
+      ]),
+    ];
+  }
+
+  private async receive(): Promise<void> {
+    const hasFetched = await doDeferredWork(this.bus, this.transport);
+    if (showStalledSets(this.bus) || hasFetched) await this.bus.store.ringBell();
+  }
+
+  private async prune(signal: AbortSignal): Promise<void> {
+    if (!takeTurn(this.bus.store, PRUNE_JOB, PRUNE_INTERVAL)) return;
+    while (!signal.aborted && pruneBatch(this.bus.store)) await pause(5, signal);
+  }
+
+  private async send(member: Member, signal: AbortSignal, deadline: () => number): Promise<void> {
+    const transport = connect(this.bus, member.profile.authEnv, this.initiative);
+    const drain = new Drain(this.bus, member, transport);
+    let giveUpAt = deadline();
+    const onPage = (): void => {
+      giveUpAt = deadline();
+    };
+    while (!signal.aborted) {
+      const stall = await drain.run({ signal, onPage });
+      if (!stall || stall.retryAt > giveUpAt) return;
+      await pause(Math.min(stall.retryAt - Date.now(), RETRY_AFTER_ERROR), signal);
+    }
+  }
+}

@@ -1,0 +1,48 @@
+import { BusError } from "../base/error.ts";
+import { MINUTE } from "../base/time.ts";
+import { loadAuthorization } from "../config/credentials.ts";
+import type { AuthEnv } from "../config/schema.ts";
+import { digest } from "../protocol/packet.ts";
+import { getRecord, setRecord } from "../store/state.ts";
+import { localTransport } from "../transport/local.ts";
+import { ntfyTransport } from "../transport/ntfy.ts";
+import type { Server } from "../transport/ntfy-http.ts";
+import type { Transport } from "../transport/transport.ts";
+import type { Bus } from "./mailbox.ts";
+
+/** Whether someone has just asked for this request, or a process is making it by itself. */
+export type Initiative = "asked" | "automatic";
+
+/** Thirty failed logins lock the whole address out, and one is forgiven each minute. */
+const FREE_ATTEMPTS = 5;
+const ATTEMPT_INTERVAL = 2 * MINUTE;
+
+export function connect(bus: Bus, authEnv: AuthEnv, initiative: Initiative): Transport {
+  return bus.isLocal ? localTransport : ntfyTransport(serverOf(bus, authEnv, initiative));
+}
+
+/** Remembers a 401 for the whole host, so that no process goes on trying those credentials. */
+export function serverOf({ store, endpoint }: Bus, authEnv: AuthEnv, initiative: Initiative): Server {
+  let loading: Promise<string | undefined> | undefined;
+  let key = "";
+  return {
+    endpoint,
+    async authorize(): Promise<string | undefined> {
+      loading ??= loadAuthorization(authEnv);
+      const authorization = await loading;
+      key = digest(`${endpoint} ${authorization}`);
+      const refusal = getRecord(store, "refusal", key);
+      const isSpare = refusal && (refusal.count < FREE_ATTEMPTS || Date.now() - refusal.at > ATTEMPT_INTERVAL);
+      if (!refusal || (initiative === "asked" && isSpare)) return authorization;
+      const problem = `${endpoint} refused these credentials (HTTP 401), so they are not being tried again.`;
+      const next = "Correct the password or token in ~/.claude/.env, then run `ntfy-bus doctor`.";
+      throw new BusError("unauthorized", problem, next);
+    },
+    report(error): void {
+      const refusal = getRecord(store, "refusal", key);
+      const count = (refusal?.count ?? 0) + 1;
+      if (error?.code === "unauthorized") setRecord(store, "refusal", key, { count, at: Date.now() });
+      if (!error && refusal) setRecord(store, "refusal", key, undefined);
+    },
+  };
+}

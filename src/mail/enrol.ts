@@ -1,0 +1,92 @@
+import { readText } from "../base/files.ts";
+import { SECOND } from "../base/time.ts";
+import { configuredPath, type Identity } from "../config/identity.ts";
+import { nameKey } from "../protocol/names.ts";
+import { isAddressed } from "../protocol/title.ts";
+import {
+  addMember,
+  type Member,
+  membersNamed,
+  membersOn,
+  moveMember,
+  type Profile,
+  settleMembers,
+  updateProfile,
+} from "../store/members.ts";
+import { headingsTo, recipientLists } from "../store/messages.ts";
+import { getRecord, setRecord } from "../store/state.ts";
+import { deliver } from "./deliver.ts";
+import { captureHealth } from "./health.ts";
+import type { Bus } from "./mailbox.ts";
+import { withTrust } from "./trust.ts";
+
+const BATCH = 2000;
+
+/** Brings the store up to date with an identity that is new, has a changed config, or has a new endpoint. */
+export async function enrol(bus: Bus, identity: Identity, profile: Profile, setupAt?: number): Promise<Member> {
+  const { store } = bus;
+  const key = nameKey(identity.name);
+  const woken = await idsWokenByBashVersion(identity);
+  const configTime = Math.floor(Bun.file(identity.configPath).lastModified / SECOND) * SECOND;
+  const find = (): Member | undefined => membersNamed(store, key).find((member) => member.bus === bus.id);
+
+  const member = store.write(() => {
+    if (!find()) followEndpoint(bus, key, profile);
+    const known = find();
+    if (!known) addMember(store, bus.id, key, unfinished(profile), setupAt ?? Math.min(configTime, Date.now()));
+    const member = find() as Member;
+    if (!known && woken.length > 0) setRecord(store, "woken", member.id, woken);
+    if (known) updateProfile(store, member.id, unfinished(profile));
+    return { ...member, profile };
+  });
+  const routed = JSON.stringify([bus.id, profile.filters, profile.requireVerified]);
+  if (getRecord(store, "routed", member.id) !== routed) await deliverStoredMail(bus, member);
+  store.write(() => {
+    updateProfile(store, member.id, profile);
+    setRecord(store, "routed", member.id, routed);
+    if (bus.isLocal || captureHealth(bus).isHealthy) settleMembers(store, bus.id);
+  });
+  return member;
+}
+
+/** New mail is routed by it at once. It differs from the real profile, so an enrolment that is killed runs again. */
+function unfinished(profile: Profile): Profile {
+  return { ...profile, isUnfinished: true };
+}
+
+/** Moves the identity off its old bus, and with it every other that takes its endpoint from the same file. */
+function followEndpoint({ store, id }: Bus, key: string, profile: Profile): void {
+  const namesakes = membersNamed(store, key);
+  const old =
+    namesakes.find((member) => member.profile.configPath === profile.configPath) ??
+    namesakes.find((member) => member.profile.namedIn === profile.namedIn);
+  if (!old) return;
+  const taken = new Set(membersOn(store, id).map((member) => member.key));
+  const isSameFile = old.profile.namedIn === profile.namedIn;
+  for (const member of membersOn(store, old.bus)) {
+    const follows = isSameFile && member.profile.namedIn === profile.namedIn && !taken.has(member.key);
+    if (member.id !== old.id && !follows) continue;
+    moveMember(store, member.id, id);
+    updateProfile(store, member.id, unfinished({ ...member.profile, authEnv: profile.authEnv }));
+  }
+}
+
+/** Mail that another identity of this host captured before this one could be routed to. */
+async function deliverStoredMail(bus: Bus, member: Member): Promise<void> {
+  const { store } = bus;
+  const lists = recipientLists(store, bus.id).filter((list) => isAddressed(list.split(","), member.profile.filters));
+  for (let after = 0; lists.length > 0; ) {
+    const batch = await Promise.all(headingsTo(store, bus.id, lists, after, BATCH).map((m) => withTrust(bus, m)));
+    store.write(() => {
+      for (const message of batch) deliver(bus, [member], message);
+    });
+    if (batch.length < BATCH) return;
+    after = batch.at(-1)?.n ?? after;
+  }
+}
+
+async function idsWokenByBashVersion(identity: Identity): Promise<string[]> {
+  const inbox = configuredPath(identity, identity.config.inbox_jsonl);
+  const ledger = inbox && (await readText(`${inbox.replace(/\.jsonl$/, "")}.wake-seen`));
+  return ledger?.match(/\S+/g) ?? [];
+}

@@ -1,0 +1,60 @@
+import { type Identity, loadIdentity, type Selection } from "../config/identity.ts";
+import { LOCAL_ENDPOINT } from "../config/schema.ts";
+import { currentSession, type Session } from "../config/session.ts";
+import { nameKey } from "../protocol/names.ts";
+import { findOrAddBus } from "../store/buses.ts";
+import { type Member, membersNamed, type Profile } from "../store/members.ts";
+import { Store } from "../store/store.ts";
+
+/** One topic on one server, and the store that holds its traffic. */
+export interface Bus {
+  store: Store;
+  id: number;
+  endpoint: string;
+  topic: string;
+  isLocal: boolean;
+}
+
+/** An identity at work: what every command, hook and tool starts from. */
+export interface Mailbox {
+  identity: Identity;
+  store: Store;
+  bus: Bus;
+  member: Member;
+  session: Session | undefined;
+}
+
+export async function openMailbox(selection: Selection = {}): Promise<Mailbox> {
+  return mailboxOf(await loadIdentity(selection), selection.session ?? currentSession());
+}
+
+/** `setupAt` is given by `setup`. Otherwise a new identity counts as set up when its config was written. */
+export async function mailboxOf(identity: Identity, session?: Session, setupAt?: number): Promise<Mailbox> {
+  const store = await Store.open(identity.host.stateDir);
+  const { endpoint, topic } = identity.bus;
+  const bus = {
+    store,
+    id: findOrAddBus(store, endpoint, topic),
+    endpoint,
+    topic,
+    isLocal: endpoint === LOCAL_ENDPOINT,
+  };
+  const profile = profileOf(identity);
+  const known = membersNamed(store, nameKey(identity.name)).find((member) => member.bus === bus.id);
+  const isCurrent = known && Bun.deepEquals(known.profile, profile);
+  const member = isCurrent ? known : await (await import("./enrol.ts")).enrol(bus, identity, profile, setupAt);
+  return { identity, store, bus, member, session };
+}
+
+function profileOf({ name, filters, config, configPath, bus }: Identity): Profile {
+  return {
+    name,
+    filters,
+    noiseSenders: config.waker.noise_senders.map(nameKey),
+    maxHops: config.waker.max_hops,
+    requireVerified: config.require_verified,
+    authEnv: bus.authEnv,
+    configPath,
+    namedIn: bus.namedIn,
+  };
+}

@@ -1,0 +1,36 @@
+import { type BusError, toBusError } from "../base/error.ts";
+import { versionOf } from "../base/files.ts";
+import { configuredPath } from "../config/identity.ts";
+import { hasChores } from "../store/chores.ts";
+import { getRecord } from "../store/state.ts";
+import { captureHealth } from "./health.ts";
+import type { Mailbox } from "./mailbox.ts";
+
+/**
+ * Brings the store up to date for a one-shot command, and gives what went wrong if the server could not be asked.
+ * Where a capture is doing the work, this loads no more code.
+ */
+export async function refresh(
+  mailbox: Mailbox,
+  options: { needsControl?: boolean } = {},
+): Promise<BusError | undefined> {
+  const { bus, store } = mailbox;
+  try {
+    if (hasJsonlChanged(mailbox)) await (await import("./jsonl-import.ts")).importJsonl(mailbox);
+    const isCurrent = bus.isLocal ? !hasChores(store, bus.id) : captureHealth(bus).isHealthy;
+    if (!isCurrent) await (await import("./catch-up.ts")).catchUpBriefly(mailbox, options.needsControl ?? false);
+  } catch (error) {
+    return toBusError(error);
+  }
+  return undefined;
+}
+
+export function jsonlPath({ identity }: Mailbox): string | undefined {
+  return configuredPath(identity, identity.config.inbox_jsonl);
+}
+
+export function hasJsonlChanged(mailbox: Mailbox): boolean {
+  const path = jsonlPath(mailbox);
+  if (!path || Bun.file(path).size === 0) return false;
+  return versionOf(path) !== getRecord(mailbox.store, "jsonl", `${mailbox.bus.id}:${path}`)?.version;
+}
