@@ -1,0 +1,77 @@
+import type { ArgsDef, ParsedArgs } from "citty";
+import { BusError } from "../base/error.ts";
+import { SECOND } from "../base/time.ts";
+
+export interface Command<Args extends ArgsDef = ArgsDef> {
+  example: string;
+  args: Args;
+  /** May give an exit status other than 0. */
+  run(args: ParsedArgs<Args>): Promise<number | undefined> | Promise<void>;
+}
+
+export function defineCommand<const Args extends ArgsDef>(command: Command<Args>): Command {
+  return command as unknown as Command;
+}
+
+export const JSON_FLAG = { json: { type: "boolean", description: "Print one JSON object per line" } } as const;
+
+/** citty parses; this refuses what citty would let pass: unknown flags, missing values and stray words. */
+export async function parseArguments(name: string, definitions: ArgsDef, words: string[]): Promise<ParsedArgs> {
+  const refuse = (problem: string, next = `See \`ntfy-bus ${name} --help\`.`): BusError =>
+    new BusError("usage", problem, next);
+  const flags: string[] = [];
+  const positionals: string[] = [];
+  const rest = [...words];
+  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
+    const [, flag, value] = /^(--?[A-Za-z][\w-]*)(?:=(.*))?$/s.exec(word) ?? [];
+    if (word === "--") positionals.push(...rest.splice(0));
+    else if (flag) flags.push(checkFlag(flag, value));
+    else positionals.push(word);
+  }
+  function checkFlag(flag: string, given: string | undefined): string {
+    const negated = definitions[flag.replace(/^--no-/, "")];
+    if (negated?.type === "boolean" && negated.default === true && given === undefined) return flag;
+    const type = Object.hasOwn(definitions, flag.slice(2)) && flag.startsWith("--") && definitions[flag.slice(2)]?.type;
+    if (!type || type === "positional") {
+      throw refuse(
+        `Unknown flag ${flag}.`,
+        `See \`ntfy-bus ${name} --help\`. If it is meant as text, put -- before it.`,
+      );
+    }
+    if (type === "boolean" && given !== undefined) throw refuse(`${flag} takes no value.`);
+    if (type === "boolean") return flag;
+    const value = given ?? (rest[0]?.startsWith("--") ? undefined : rest.shift());
+    if (!value) throw refuse(`${flag} needs a value.`);
+    return `${flag}=${type === "enum" ? value.toLowerCase() : value}`;
+  }
+
+  const slots = Object.entries(definitions).filter(([, { type }]) => type === "positional");
+  const missing = slots.slice(positionals.length).find(([, { required }]) => required !== false);
+  if (missing) throw refuse(`${missing[0].toUpperCase()} is missing.`);
+  if (positionals.length > slots.length) {
+    throw refuse(
+      "There are too many arguments.",
+      `Put quotes around text with spaces. See \`ntfy-bus ${name} --help\`.`,
+    );
+  }
+  // Loading citty takes as long as opening the store, and with no flags it has nothing to do.
+  if (flags.length === 0)
+    return Object.fromEntries(slots.map(([key], index) => [key, positionals[index]])) as ParsedArgs;
+  try {
+    return (await import("citty")).parseArgs([...flags, "--", ...positionals], definitions);
+  } catch (error) {
+    throw refuse(Bun.stripANSI((error as Error).message));
+  }
+}
+
+export function milliseconds(flag: string, seconds: string | undefined): number | undefined {
+  if (seconds === undefined) return undefined;
+  if (/^(?:\d+\.?\d*|\.\d+)$/.test(seconds)) return Number(seconds) * SECOND;
+  throw new BusError("usage", `${flag} takes a number of seconds.`, `For example: ${flag} 30`);
+}
+
+export function limitOf(text: string | undefined, usual: number): number {
+  if (text === undefined) return usual;
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new BusError("usage", "--limit takes a whole number above 0.", "For example: --limit 50");
+}

@@ -1,0 +1,36 @@
+import { BusError } from "../base/error.ts";
+import { DEFAULT_LIMIT, inboxText, readInbox } from "../mail/inbox.ts";
+import { openMailbox } from "../mail/mailbox.ts";
+import { refresh } from "../mail/refresh.ts";
+import { assertStdoutOpen, note, printLines, warn } from "../output/print.ts";
+import { defineCommand, JSON_FLAG, limitOf } from "./command.ts";
+import { printMessages, warnIfStale } from "./reading.ts";
+
+export default defineCommand({
+  example: "ntfy-bus inbox\nntfy-bus inbox --peek --json",
+  args: {
+    limit: { type: "string", valueHint: "N", description: "Show at most this many (default 20)" },
+    peek: { type: "boolean", description: "Mark nothing as read" },
+    clear: { type: "boolean", description: "Mark all unread mail as read, shown or not" },
+    all: { type: "boolean", description: "Add read mail and history; mark nothing" },
+    ...JSON_FLAG,
+  },
+  async run({ limit, peek, clear, all, json }) {
+    if (clear && (peek || all)) {
+      throw new BusError("usage", "--clear marks everything, but --peek and --all mark nothing.", "Use one of them.");
+    }
+    const mode = all ? "all" : peek ? "peek" : clear ? "clear" : "read";
+    const request = { mode, limit: limitOf(limit, DEFAULT_LIMIT), format: json ? "json" : "text" } as const;
+    const mailbox = await openMailbox();
+    const problem = await refresh(mailbox);
+    await readInbox(mailbox, request, async (page) => {
+      page.warnings.forEach(warn);
+      // "No mail" would be a false answer from a server that turned us away.
+      if (page.messages.length === 0 && (problem?.isFinal || problem?.code === "config")) throw problem;
+      warnIfStale(problem);
+      if (page.messages.length > 0) await assertStdoutOpen();
+      await (json ? printMessages(page.messages, true) : printLines([inboxText(mailbox, page)]));
+      if (json) page.remarks.forEach(note);
+    });
+  },
+});

@@ -1,0 +1,20 @@
+import type { Command } from "./command.ts";
+
+export interface Entry {
+  summary: string;
+  /** Each command is loaded only when it runs, so that none pays for another's imports. */
+  load(): Promise<{ default: Command }>;
+}
+
+export const COMMANDS: Record<string, Entry> = {
+  send: { summary: "Send a message", load: () => import("./send.ts") },
+  inbox: { summary: "Show unread mail, and mark it read", load: () => import("./inbox.ts") },
+  read: { summary: "Show one message whole", load: () => import("./read.ts") },
+  sent: { summary: "Show the state of your messages; retry or cancel one", load: () => import("./sent.ts") },
+  watch: { summary: "Print new mail as it comes", load: () => import("./watch.ts") },
+  wait: { summary: "Exit with a notice as soon as there is unread mail", load: () => import("./wait.ts") },
+  capture: { summary: "Keep the store and the JSONL inbox up to date", load: () => import("./capture.ts") },
+  status: { summary: "Show identity, capture, wakers and queue", load: () => import("./status.ts") },
+  setup: { summary: "Put this host or repo on a bus", load: () => import("./setup.ts") },
+  trust: { summary: "Approve this repo's config", load: () => import("./trust.ts") },
+};

@@ -1,0 +1,48 @@
+import { explain } from "../base/error.ts";
+import { openMailbox } from "../mail/mailbox.ts";
+import { refresh } from "../mail/refresh.ts";
+import { printJson, printLines } from "../output/print.ts";
+import { columns } from "../output/words.ts";
+import { type Status, statusOf } from "../wake/status.ts";
+import { defineCommand, JSON_FLAG } from "./command.ts";
+
+const SOURCES: Record<string, string> = {
+  host: "the host's identity; the host is locked, so repo configs are ignored",
+  repo: "this repo's identity",
+  fallback: "the host's identity, as this folder has none",
+};
+
+export default defineCommand({
+  example: "ntfy-bus status --json",
+  args: JSON_FLAG,
+  async run({ json }) {
+    const mailbox = await openMailbox();
+    const problem = await refresh(mailbox);
+    const status = statusOf(mailbox);
+    if (problem) status.warnings.push(explain(problem));
+    await (json ? printJson([status]) : printLines(columns(rowsOf(status))));
+  },
+});
+
+function rowsOf({ capture, held, ...status }: Status): string[][] {
+  const wakers = status.wakers.map(({ role, pid, session }) => `${role} (pid ${pid}${session ? `, ${session}` : ""})`);
+  const rows = [
+    ["identity", `${status.name} (${SOURCES[status.source]})`],
+    ["config", status.config],
+    ["bus", `${status.endpoint}, topic ${status.topic}`],
+    [
+      "capture",
+      capture.pid ? `${capture.state}, by ${capture.role} (pid ${capture.pid}) ${capture.error ?? ""}` : "none running",
+    ],
+    [
+      "wakers",
+      status.waking === "off" ? "turned off; `ntfy-bus wake on --identity` turns them on" : wakers.join(", ") || "none",
+    ],
+    ["unread", String(status.unread)],
+    held.budget > 0 && ["held", `${held.budget} until the wake budget refills`],
+    held.hops > 0 && ["held", `${held.hops} past the hop limit`],
+    ["queued", `${status.queued} ${status.queue_error ?? ""}`],
+    ...status.warnings.map((text) => ["warning", text]),
+  ];
+  return rows.filter((row) => row !== false);
+}

@@ -1,0 +1,37 @@
+import { BusError } from "../base/error.ts";
+import { type Identity, identityFrom, loadHost, projectDir } from "../config/identity.ts";
+import { CONFIG_FILE } from "../config/paths.ts";
+import { approve, findCheckout, readRepoConfig } from "../config/repo.ts";
+
+/** Approves the config of the repo at hand as it is now, and gives the identity that it describes. */
+export async function approveRepo(): Promise<Identity> {
+  const host = await loadHost();
+  if (host.isLifeOs) {
+    throw new BusError(
+      "config",
+      "This is a LifeOS host, which ignores every repo's config.",
+      "Use the host's identity.",
+    );
+  }
+  const checkout = await findCheckout(await projectDir(host));
+  const config = checkout && (await readRepoConfig(checkout));
+  if (!config)
+    throw new BusError("config", `There is no ${CONFIG_FILE} in this repo.`, "Make one with `ntfy-bus setup --repo`.");
+  const identity = identityFrom(host, config);
+  approve(config);
+  return identity;
+}
+
+/** The keys that give a repo power over this host, for the person who approves them. */
+export function powersOf({ name, config, bus }: Identity): string[][] {
+  const { waker } = config;
+  const files = [config.inbox_jsonl, waker.pidfile, waker.wakelog, waker.seen_ids];
+  const rows = [
+    ["name", name],
+    ["bus", `${bus.endpoint}, topic ${bus.topic}${config.endpoint ? "" : " (the host's)"}`],
+    ["sends it the values of", Object.values(bus.authEnv).filter(Boolean).join(", ")],
+    ["writes", files.filter(Boolean).join(", ")],
+    ["runs", waker.notify_hook],
+  ];
+  return rows.filter(([, value]) => value);
+}

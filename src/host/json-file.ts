@@ -1,0 +1,67 @@
+import {
+  applyEdits,
+  type JSONPath,
+  modify,
+  type ParseError,
+  parse,
+  printParseErrorCode,
+} from "jsonc-parser/lib/esm/main.js";
+import { BusError } from "../base/error.ts";
+import { type Change, currentText, writeFile } from "./changes.ts";
+
+/** Edits a JSON file in memory, leaving everything that is not edited as it was written. */
+export class JsonFile {
+  private text: string;
+  private readonly bom: string;
+  private readonly details: string[] = [];
+
+  constructor(
+    readonly path: string,
+    allowsComments = false,
+  ) {
+    const source = currentText(path) ?? "";
+    this.bom = source.startsWith("\uFEFF") ? "\uFEFF" : "";
+    this.text = source.trim() === "" ? "{}\n" : source.slice(this.bom.length);
+    const errors: ParseError[] = [];
+    const value = parse(this.text, errors, { disallowComments: !allowsComments, allowTrailingComma: allowsComments });
+    const [error] = errors;
+    if (!error && value?.constructor === Object) return;
+    const line = this.text.slice(0, error?.offset ?? 0).split("\n").length;
+    const reason = error ? `${printParseErrorCode(error.error)} on line ${line}` : "it is not an object";
+    throw new BusError(
+      "config",
+      `${path} is not valid JSON (${reason}), so it was left alone.`,
+      "Fix it, then run this again.",
+    );
+  }
+
+  get source(): string {
+    return this.text;
+  }
+
+  get(...path: JSONPath): unknown {
+    return path.reduce((value, key) => value?.[key], parse(this.text));
+  }
+
+  /** `undefined` removes the key or the item, and the index -1 appends. */
+  set(path: JSONPath, value: unknown): void {
+    if (Bun.deepEquals(this.get(...path), value)) return;
+    if (path.length > 1 && this.get(...path.slice(0, -1)) === null) this.set(path.slice(0, -1), undefined);
+    const indent = /^[ \t]+(?=")/m.exec(this.text)?.[0] ?? "  ";
+    const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length, keepLines: false };
+    this.text = applyEdits(this.text, modify(this.text, path, value, { formattingOptions }));
+    const name = path.filter((key) => key !== -1).join(".");
+    this.details.push(
+      value === undefined ? `remove ${name}` : `${name} ${path.at(-1) === -1 ? "+" : "="} ${JSON.stringify(value)}`,
+    );
+  }
+
+  /** Sets a key that is missing or empty. */
+  fill(path: JSONPath, value: unknown): void {
+    if (!this.get(...path)) this.set(path, value);
+  }
+
+  changes(mode?: number): Change[] {
+    return this.details.length > 0 ? writeFile(this.path, this.bom + this.text, { mode, details: this.details }) : [];
+  }
+}

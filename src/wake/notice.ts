@@ -1,0 +1,21 @@
+import { quoted, shownName } from "../output/quote.ts";
+import { count } from "../output/words.ts";
+import type { Ring } from "./ringer.ts";
+
+export const NOTICE_PREFIX = "ntfy-bus:";
+/** Claude Code cuts a monitor's line at 500 characters. */
+const MAX_LIST_LENGTH = 300;
+
+/** One line with the count, senders and subjects, and never a body. */
+export function noticeText({ name, total, newest }: Ring): string {
+  if (total === 0)
+    return `${NOTICE_PREFIX} a message from ${name} could not be sent. Run \`ntfy-bus inbox\` to see why.`;
+  const entries = newest.map(({ sender, subject }) => `${shownName(sender)} ${quoted(subject, 80)}`);
+  while (entries.length > 1 && entries.join(", ").length > MAX_LIST_LENGTH) entries.pop();
+  if (total > entries.length) entries.push(`and ${total - entries.length} more`);
+  return `${NOTICE_PREFIX} ${count(total, "unread message")} for ${name}: ${entries.join(", ")}. Run \`ntfy-bus inbox\`.`;
+}
+
+export function noticeJson({ name, total, newest }: Ring): unknown {
+  return { name, count: total, newest: newest.map(({ id, sender, subject }) => ({ id, from: sender, subject })) };
+}

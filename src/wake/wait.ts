@@ -1,0 +1,76 @@
+import { BusError } from "../base/error.ts";
+import { isRunning } from "../base/process.ts";
+import { pause } from "../base/time.ts";
+import type { Mailbox } from "../mail/mailbox.ts";
+import { refresh } from "../mail/refresh.ts";
+import { reside } from "../mail/resident.ts";
+import { inheritedNumber, wasHandedOver } from "../mail/upgrade.ts";
+import { liveProcesses } from "../store/processes.ts";
+import { type Ring, Ringer } from "./ringer.ts";
+
+/** A timeout shorter than this could pass before a capture has caught up. */
+const TIME_TO_CONNECT = 1000;
+
+/** Stays until one ring has been handed to `show`. */
+export async function waitForMail(
+  stop: AbortController,
+  timeout: number | undefined,
+  show: (ring: Ring) => Promise<void>,
+): Promise<void> {
+  const deadline = inheritedNumber() ?? (timeout === undefined ? undefined : Date.now() + timeout);
+  let isFresh = !wasHandedOver();
+  let outcome: BusError | "rung" | undefined;
+  const end = (how: typeof outcome): void => {
+    outcome ??= how;
+    stop.abort();
+  };
+  await reside({
+    role: "wait",
+    signal: stop.signal,
+    carry: () => deadline,
+    async start(mailbox, slot) {
+      assertOnlyWait(mailbox, slot);
+      if (deadline && deadline - Date.now() < TIME_TO_CONNECT) await refresh(mailbox);
+      const ringer = new Ringer(mailbox, slot, isFresh);
+      isFresh = false;
+      if (deadline)
+        pause(deadline - Date.now(), stop.signal).then(() => Date.now() >= deadline - 5 && end(timedOut(mailbox)));
+      const pid = mailbox.session?.pid;
+      // From inside a sandbox the session's process cannot be seen at all.
+      const watchedPid = pid && isRunning(pid) ? pid : undefined;
+      return {
+        async look(): Promise<void> {
+          const ring = ringer.take();
+          if (ring) await show(ring).then(() => end("rung"), end);
+          else if (watchedPid && !isRunning(watchedPid))
+            end(new BusError("other", "The session has ended.", "Nothing was marked as read."));
+        },
+      };
+    },
+  });
+  if (outcome !== "rung")
+    throw (
+      outcome ??
+      new BusError("other", `Stopped by ${stop.signal.reason}.`, "Run `ntfy-bus wait` again to go on waiting.")
+    );
+}
+
+/** The older one stays: ending it would itself wake the agent. */
+function assertOnlyWait({ store, member, session }: Mailbox, slot: number): void {
+  const first =
+    session && liveProcesses(store, member.id).find((row) => row.role === "wait" && row.session === session.key);
+  if (!first || first.slot === slot) return;
+  throw new BusError(
+    "other",
+    `This session already has a \`wait\` running (pid ${first.pid}).`,
+    "Leave that one to wake it.",
+  );
+}
+
+function timedOut({ identity }: Mailbox): BusError {
+  return new BusError(
+    "timeout",
+    `No mail for ${identity.name} came in time.`,
+    "Run `ntfy-bus wait` again to go on waiting.",
+  );
+}
