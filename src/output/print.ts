@@ -1,6 +1,8 @@
 import { BusError, codeOf } from "../base/error.ts";
-import { nodeFs } from "../base/files.ts";
+import { readText } from "../base/files.ts";
 import { withoutControls } from "./quote.ts";
+
+const CLOSE_ON_EXEC = 0o2000000;
 
 /** Resolves only when stdout has taken every byte. Callers mark mail as read after that. */
 export async function write(data: string | Uint8Array): Promise<void> {
@@ -33,18 +35,13 @@ export async function isTerminal(descriptor: 0 | 1 | 2): Promise<boolean> {
 }
 
 /**
- * Bun puts /dev/null in the place of a closed stdout, so writing to it succeeds. That stand-in is open for reading
- * too, which a shell's `>/dev/null` is not.
+ * Bun puts /dev/null in the place of a closed stdout, so writing to it succeeds. Its stand-in is close-on-exec, which
+ * an inherited descriptor cannot be. Only Linux shows that flag.
  */
 export async function assertStdoutOpen(): Promise<void> {
-  const stdout = await Bun.stdout.stat();
-  if (!stdout.isCharacterDevice() || stdout.rdev !== nodeFs().statSync("/dev/null").rdev) return;
-  try {
-    nodeFs().readSync(1, Buffer.alloc(1));
-  } catch {
-    return;
-  }
-  throw outputError("it is closed");
+  if (!(await Bun.stdout.stat()).isCharacterDevice()) return;
+  const flags = /^flags:\s*(\d+)/m.exec((await readText("/proc/self/fdinfo/1")) ?? "")?.[1] ?? "0";
+  if (Number.parseInt(flags, 8) & CLOSE_ON_EXEC) throw outputError("it is closed");
 }
 
 function outputError(reason: string): BusError {

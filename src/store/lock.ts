@@ -16,7 +16,7 @@ const held = new Set<Database>();
  */
 export function tryLock(dir: string, name: string, patience = 0): Lock | undefined {
   const database = openLockFile(dir, name);
-  if (!succeeds(database, `PRAGMA busy_timeout = ${patience}; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE`)) {
+  if (!succeeds(database, `PRAGMA busy_timeout = ${patience}; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE`)) {
     return void database.close();
   }
   held.add(database);
