@@ -46,20 +46,26 @@ export function assignmentPattern(name: string): RegExp {
 
 /** Only this variable's last line is parsed, so that shell code elsewhere in the file cannot change its meaning. */
 function valueIn(source: string, name: string, path: string): string | undefined {
-  const written = [...source.matchAll(assignmentPattern(name))].at(-1)?.[1];
+  const [line = "", written] = [...source.matchAll(assignmentPattern(name))].at(-1) ?? [];
   if (written === undefined) return undefined;
   const isLiteral = /^(?:'[^']*'|"[^"$`\\]*"|[^\s'"$`\\]*(?:[ \t]+[^\s'"$`\\#][^\s'"$`\\]*)*)(?:\s+#.*)?$/.test(
     written,
   );
-  if (!isLiteral) {
+  const isQuoted = /^['"]/.test(written);
+  // To a shell, only a # after a space starts a comment. To a .env parser any does.
+  const bare = line
+    .slice(line.indexOf("=") + 1)
+    .replace(/\s+#.*/, "")
+    .trim();
+  const hasSecondCommand = !isQuoted && /;\s|\s(?:&&|\w+=)/.test(bare);
+  if (!isLiteral || hasSecondCommand) {
     const next = `This file is read, never run. Write the value itself in single quotes: ${name}='…'`;
     throw new BusError(
       "config",
-      `${path}: the value of ${name} needs a shell ($, backticks, \\ or mixed quotes).`,
+      `${path}: the value of ${name} needs a shell ($, backticks, \\, mixed quotes or a second command).`,
       next,
     );
   }
-  // To a shell, a # inside a bare word is part of it. To a .env parser it starts a comment.
-  const literal = /^['"]/.test(written) ? written : `'${written.replace(/(?:^|\s+)#.*/, "")}'`;
+  const literal = isQuoted ? written : `'${bare}'`;
   return process.getBuiltinModule("node:util").parseEnv(`value=${literal}`).value;
 }
