@@ -34,7 +34,7 @@ export default defineCommand({
       async start(mailbox) {
         const isFirst = cursor === undefined;
         cursor = Math.min(cursor ?? Number.POSITIVE_INFINITY, newest(mailbox));
-        if (isFirst) await refresh(mailbox);
+        if (isFirst) await refresh(mailbox, { initiative: "automatic" });
         // What that brought in is old mail, except for anything sent while it ran.
         const caughtUpTo = isFirst ? newest(mailbox) : 0;
         if (isFirst) note(`Watching ${all ? "all traffic" : `mail for ${mailbox.identity.name}`}. Ctrl-C ends it.`);

@@ -52,7 +52,7 @@ function valueIn(source: string, name: string, path: string): string | undefined
     written,
   );
   const isQuoted = /^['"]/.test(written);
-  // To a shell, only a # after a space starts a comment. To a .env parser any does.
+  // As in a shell, only a # after a space starts a comment. util.parseEnv would cut a password at any #.
   const bare = line
     .slice(line.indexOf("=") + 1)
     .replace(/\s+#.*/, "")
@@ -66,6 +66,5 @@ function valueIn(source: string, name: string, path: string): string | undefined
       next,
     );
   }
-  const literal = isQuoted ? written : `'${bare}'`;
-  return process.getBuiltinModule("node:util").parseEnv(`value=${literal}`).value;
+  return isQuoted ? written.split(written.charAt(0))[1] : bare;
 }

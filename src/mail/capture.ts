@@ -40,6 +40,7 @@ export class Capture {
   private polls = [Date.now() + SECOND];
   private polling: AbortController | undefined;
   private lastPoll: { at: number; error?: BusError } | undefined;
+  private pollTimer: Timer | undefined;
   private failures = 0;
 
   constructor(
@@ -57,11 +58,13 @@ export class Capture {
     queueMicrotask(() => this.stream.run(this.stopped.signal).catch((error) => this.report(error)));
   }
 
-  /** Called about once a second, and whenever the store has changed. */
+  /** Called every two seconds, and whenever the store has changed. */
   tick(): void {
     this.stream.checkForSilence();
     const isPollDue = (this.polls[0] ?? 0) <= Date.now() || this.isHoleWaiting();
     if (isPollDue && !this.polling) this.poll().catch((error) => this.report(error));
+    clearTimeout(this.pollTimer);
+    if (!this.polling) this.pollTimer = setTimeout(this.listener.onNews, (this.polls[0] ?? 0) - Date.now() + 1);
     if (this.lastPoll && !this.lastPoll.error?.isFinal)
       this.chores.start(this.stopped.signal, (error) => this.report(error));
   }
@@ -74,6 +77,7 @@ export class Capture {
 
   stop(): void {
     this.stopped.abort();
+    clearTimeout(this.pollTimer);
     this.polling?.abort();
   }
 
@@ -109,7 +113,7 @@ export class Capture {
     const isDown = error && !(isLive && error.code === "throttled");
     this.publishLink(isDown ? "down" : isLive ? "live" : "polling", error);
     if (error) this.report(error);
-    else this.listener.onNews();
+    this.listener.onNews();
   }
 
   private isHoleWaiting(): boolean {

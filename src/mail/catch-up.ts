@@ -4,6 +4,7 @@ import { Chores } from "./chores.ts";
 import { connect, type Initiative } from "./connection.ts";
 import type { Mailbox } from "./mailbox.ts";
 import { pollBus } from "./poll.ts";
+import type { RefreshOptions } from "./refresh.ts";
 
 const BRIEF_PATIENCE = 2 * SECOND;
 /** A stock server allows a host 12 requests a minute, so a run of commands shares one look at the control topic. */
@@ -26,8 +27,11 @@ export async function catchUp(mailbox: Mailbox, options: CatchUp): Promise<void>
 }
 
 /** A long replay may take more than two seconds, as long as it keeps coming. */
-export function catchUpBriefly(mailbox: Mailbox, needsControl: boolean): Promise<void> {
+export function catchUpBriefly(
+  mailbox: Mailbox,
+  { needsControl, initiative = "asked" }: RefreshOptions,
+): Promise<void> {
   const withControl = needsControl || takeTurn(mailbox.store, `control:${mailbox.bus.id}`, CONTROL_INTERVAL);
   const signal = AbortSignal.timeout(MINUTE / 2);
-  return catchUp(mailbox, { initiative: "asked", patience: BRIEF_PATIENCE, withControl, signal });
+  return catchUp(mailbox, { initiative, patience: BRIEF_PATIENCE, withControl, signal });
 }

@@ -3,22 +3,26 @@ import { versionOf } from "../base/files.ts";
 import { configuredPath } from "../config/identity.ts";
 import { hasChores } from "../store/chores.ts";
 import { getRecord } from "../store/state.ts";
+import type { Initiative } from "./connection.ts";
 import { captureHealth } from "./health.ts";
 import type { Mailbox } from "./mailbox.ts";
+
+export interface RefreshOptions {
+  /** The command is about receipts or the roster. */
+  needsControl?: boolean;
+  initiative?: Initiative;
+}
 
 /**
  * Brings the store up to date for a one-shot command, and gives what went wrong if the server could not be asked.
  * Where a capture is doing the work, this loads no more code.
  */
-export async function refresh(
-  mailbox: Mailbox,
-  options: { needsControl?: boolean } = {},
-): Promise<BusError | undefined> {
+export async function refresh(mailbox: Mailbox, options: RefreshOptions = {}): Promise<BusError | undefined> {
   const { bus, store } = mailbox;
   try {
     if (hasJsonlChanged(mailbox)) await (await import("./jsonl-import.ts")).importJsonl(mailbox);
     const isCurrent = bus.isLocal ? !hasChores(store, bus.id) : captureHealth(bus).isHealthy;
-    if (!isCurrent) await (await import("./catch-up.ts")).catchUpBriefly(mailbox, options.needsControl ?? false);
+    if (!isCurrent) await (await import("./catch-up.ts")).catchUpBriefly(mailbox, options);
   } catch (error) {
     return toBusError(error);
   }

@@ -5,7 +5,7 @@ import { pause, SECOND } from "../base/time.ts";
 import type { Selection } from "../config/identity.ts";
 import { warn } from "../output/print.ts";
 import { getBus } from "../store/buses.ts";
-import { BEAT_INTERVAL, beat, type Presence, registerProcess } from "../store/processes.ts";
+import { BEAT_INTERVAL, beat, isSlotHeld, type Presence, registerProcess } from "../store/processes.ts";
 import { Capture, claimCapture } from "./capture.ts";
 import { type Mailbox, openMailbox } from "./mailbox.ts";
 import { hasJsonlChanged } from "./refresh.ts";
@@ -13,7 +13,7 @@ import { handOver, isUpgraded } from "./upgrade.ts";
 
 /** What a long-running command does with a mailbox. It is made anew whenever the config has changed. */
 export interface Task {
-  /** Called at the start, when the store has changed, and about once a second. Never twice at once. */
+  /** Called at the start, when the store has changed, and every two seconds. Never twice at once. */
   look(): Promise<void> | void;
   stop?(): void;
 }
@@ -30,8 +30,9 @@ export interface Residence {
   carry?(): number | undefined;
 }
 
+const TICK = 2 * SECOND;
 /** Short enough that a dead capture is replaced within a second. */
-const TICK = 850;
+const HOLDER_CHECK = 850;
 const ASLEEP_AFTER = 8 * SECOND;
 const RETRY_INTERVAL = 2 * SECOND;
 
@@ -65,6 +66,7 @@ class Stay {
   isUpgraded = false;
   private readonly ended = new AbortController();
   private capture: Capture | undefined;
+  private holderCheck: Timer | undefined;
   private isDirty = false;
   private wake = (): void => {};
   private failure: BusError | undefined;
@@ -93,7 +95,7 @@ class Stay {
         if (signal.aborted) break;
         this.offerToCapture(presence.slot);
         const now = Date.now();
-        if (Math.abs(now - tickedAt) < TICK / 2) continue;
+        if (Math.abs(now - tickedAt) < TICK / 4) continue;
         if (tickedAt > 0 && now - tickedAt > ASLEEP_AFTER) this.capture?.wakeUp();
         tickedAt = now;
         if (Math.abs(now - beatAt) >= BEAT_INTERVAL) {
@@ -107,6 +109,7 @@ class Stay {
       if (this.failure) throw this.failure;
     } finally {
       clearInterval(ticker);
+      clearInterval(this.holderCheck);
       watcher?.close();
       this.capture?.stop();
       task?.stop?.();
@@ -123,6 +126,9 @@ class Stay {
       this.capture?.stop();
       const listener = { onNews: () => this.nudge(), onError: (error: BusError) => this.onCaptureError(error) };
       this.capture = claimCapture(this.mailbox, slot) ? new Capture(this.mailbox, slot, listener) : undefined;
+      clearInterval(this.holderCheck);
+      const check = (): unknown => isSlotHeld(store, row.holder ?? 0) || this.nudge();
+      if (!this.capture) this.holderCheck = setInterval(check, HOLDER_CHECK);
     }
     this.capture?.tick();
   }
@@ -141,7 +147,7 @@ class Stay {
     try {
       return watch(bellPath, () => this.nudge());
     } catch (error) {
-      this.tell(toBusError(new Error(`Cannot watch ${bellPath}, so mail is noticed within a second: ${error}.`)));
+      this.tell(toBusError(new Error(`Cannot watch ${bellPath}, so mail is noticed within two seconds: ${error}.`)));
       return undefined;
     }
   }

@@ -72,6 +72,10 @@ export function liveProcesses(store: Store, member: number): ProcessRow[] {
     .filter((row) => isAwake(store, row));
 }
 
+export function isSlotHeld(store: Store, slot: number): boolean {
+  return isLocked(store.dir, `process-${slot}`);
+}
+
 function isAwake(store: Store, row: ProcessRow): boolean {
-  return Date.now() - row.beat_at < BEAT_EXPIRY && isLocked(store.dir, `process-${row.slot}`);
+  return Date.now() - row.beat_at < BEAT_EXPIRY && isSlotHeld(store, row.slot);
 }

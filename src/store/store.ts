@@ -97,7 +97,7 @@ export class Store {
   }
 
   async ringBell(): Promise<void> {
-    // Waiters also look once a second, so a bell that fails only makes them late.
+    // Waiters also look every two seconds, so a bell that fails only makes them late.
     await Bun.write(this.bellPath, ".").catch(() => {});
   }
 

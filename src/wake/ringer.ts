@@ -21,7 +21,7 @@ const RINGS_PER_SESSION = 3;
 /** While a ring is unanswered, more mail waits this long, so that a burst does not become a flood of wakes. */
 const QUIET_TIME = 2 * SECOND;
 /** How often mail that is due but rang nobody is looked at again, when the store has not changed. */
-const RECHECK_INTERVAL = 2 * SECOND;
+const RECHECK_INTERVAL = SECOND;
 /** A `send` that is still running reports its own failure well within this. */
 const FAILURE_GRACE = 2 * SECOND;
 

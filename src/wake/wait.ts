@@ -6,6 +6,7 @@ import { refresh } from "../mail/refresh.ts";
 import { reside } from "../mail/resident.ts";
 import { inheritedNumber, wasHandedOver } from "../mail/upgrade.ts";
 import { liveProcesses } from "../store/processes.ts";
+import { rehearse } from "./rehearsal.ts";
 import { type Ring, Ringer } from "./ringer.ts";
 
 /** A timeout shorter than this could pass before a capture has caught up. */
@@ -19,6 +20,7 @@ export async function waitForMail(
 ): Promise<void> {
   const deadline = inheritedNumber() ?? (timeout === undefined ? undefined : Date.now() + timeout);
   let isFresh = !wasHandedOver();
+  let rehearsal: Promise<void> | undefined;
   let outcome: BusError | "rung" | undefined;
   const end = (how: typeof outcome): void => {
     outcome ??= how;
@@ -30,7 +32,7 @@ export async function waitForMail(
     carry: () => deadline,
     async start(mailbox, slot) {
       assertOnlyWait(mailbox, slot);
-      if (deadline && deadline - Date.now() < TIME_TO_CONNECT) await refresh(mailbox);
+      if (deadline && deadline - Date.now() < TIME_TO_CONNECT) await refresh(mailbox, { initiative: "automatic" });
       const ringer = new Ringer(mailbox, slot, isFresh);
       isFresh = false;
       if (deadline)
@@ -41,8 +43,9 @@ export async function waitForMail(
       return {
         async look(): Promise<void> {
           const ring = ringer.take();
-          if (ring) await show(ring).then(() => end("rung"), end);
-          else if (watchedPid && !isRunning(watchedPid))
+          if (ring) return show(ring).then(() => end("rung"), end);
+          rehearsal ??= rehearse(mailbox, slot);
+          if (watchedPid && !isRunning(watchedPid))
             end(new BusError("other", "The session has ended.", "Nothing was marked as read."));
         },
       };
