@@ -20,7 +20,7 @@ export async function waitForMail(
 ): Promise<void> {
   const deadline = inheritedNumber() ?? (timeout === undefined ? undefined : Date.now() + timeout);
   let isFresh = !wasHandedOver();
-  let rehearsal: Promise<void> | undefined;
+  let isRehearsed = false;
   let outcome: BusError | "rung" | undefined;
   const end = (how: typeof outcome): void => {
     outcome ??= how;
@@ -44,7 +44,8 @@ export async function waitForMail(
         async look(): Promise<void> {
           const ring = ringer.take();
           if (ring) return show(ring).then(() => end("rung"), end);
-          rehearsal ??= rehearse(mailbox, slot);
+          if (!isRehearsed) await rehearse(mailbox, slot);
+          isRehearsed = true;
           if (watchedPid && !isRunning(watchedPid))
             end(new BusError("other", "The session has ended.", "Nothing was marked as read."));
         },
