@@ -1,5 +1,6 @@
+import { enqueue } from "../mail/enqueue.ts";
 import { openMailbox } from "../mail/mailbox.ts";
-import { enqueue, publish } from "../mail/send.ts";
+import { publish } from "../mail/publish.ts";
 import { warn } from "../output/print.ts";
 import { defineCommand } from "./command.ts";
 import { ADDRESS_ARGS, BODY_ARGS, bodyFrom, priorityOf, publishOptions, reportSent, TIMEOUT_FLAG } from "./sending.ts";

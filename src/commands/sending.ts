@@ -1,5 +1,6 @@
 import { BusError } from "../base/error.ts";
-import { bodyTooLarge, type PublishOptions, type Sent } from "../mail/send.ts";
+import { bodyTooLarge } from "../mail/enqueue.ts";
+import type { PublishOptions, Sent } from "../mail/publish.ts";
 import { isTerminal, printJson, printLines } from "../output/print.ts";
 import { Progress } from "../output/progress.ts";
 import { readBody } from "../protocol/body.ts";

@@ -1,7 +1,7 @@
 import { BusError } from "../base/error.ts";
 import { isoSeconds } from "../base/time.ts";
 import { openMailbox } from "../mail/mailbox.ts";
-import { publish } from "../mail/send.ts";
+import { publish } from "../mail/publish.ts";
 import { cancel, findOutgoing, retry } from "../mail/sent.ts";
 import { printJson, printLines } from "../output/print.ts";
 import { oneLine, quoted } from "../output/quote.ts";

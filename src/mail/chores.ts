@@ -5,7 +5,7 @@ import { membersWithMail } from "../store/outbox.ts";
 import { pruneBatch } from "../store/prune.ts";
 import { takeTurn } from "../store/state.ts";
 import type { Transport } from "../transport/transport.ts";
-import { connect, type Initiative } from "./connection.ts";
+import type { Initiative } from "./connection.ts";
 import { doDeferredWork } from "./deferred.ts";
 import { Drain } from "./drain.ts";
 import type { Bus } from "./mailbox.ts";
@@ -51,12 +51,12 @@ export class Chores {
     const waiting = membersWithMail(store);
     const senders = waiting.length > 0 ? membersOn(store, id).filter((member) => waiting.includes(member.id)) : [];
     return [
-      ["receive", () => this.receive()],
-      ["prune", () => this.prune(signal)],
       ...senders.map((member): [string, () => Promise<void>] => [
         `send-${member.id}`,
         () => this.send(member, signal, deadline),
       ]),
+      ["receive", () => this.receive()],
+      ["prune", () => this.prune(signal)],
     ];
   }
 
@@ -71,14 +71,13 @@ export class Chores {
   }
 
   private async send(member: Member, signal: AbortSignal, deadline: () => number): Promise<void> {
-    const transport = connect(this.bus, member.profile.authEnv, this.initiative);
-    const drain = new Drain(this.bus, member, transport);
+    const drain = new Drain(this.bus, member, this.initiative);
     let giveUpAt = deadline();
     const onPage = (): void => {
       giveUpAt = deadline();
     };
     while (!signal.aborted) {
-      const stall = await drain.run({ signal, onPage });
+      const stall = await drain.run({ signal, onPage, isGentle: this.initiative === "automatic" });
       if (!stall || stall.retryAt > giveUpAt) return;
       await pause(Math.min(stall.retryAt - Date.now(), RETRY_AFTER_ERROR), signal);
     }

@@ -1,5 +1,5 @@
 import { BusError, explain, toBusError } from "../base/error.ts";
-import { backoff, SECOND } from "../base/time.ts";
+import { backoff, pause, SECOND } from "../base/time.ts";
 import { quoted } from "../output/quote.ts";
 import { draftOf, type Page, paginate } from "../protocol/envelope.ts";
 import { bulkTopic, controlTopic, type Packet } from "../protocol/packet.ts";
@@ -15,9 +15,10 @@ import {
   outgoingById,
   updateOutgoing,
 } from "../store/outbox.ts";
-import { addWarning } from "../store/warnings.ts";
+import { addWarning, failureKey } from "../store/warnings.ts";
 import { REQUEST_PATIENCE } from "../transport/ntfy.ts";
 import type { Transport } from "../transport/transport.ts";
+import { connect, type Initiative } from "./connection.ts";
 import { ingest } from "./ingest.ts";
 import type { Bus } from "./mailbox.ts";
 import { nextTurn, notePublished, notePublishRefused } from "./pacer.ts";
@@ -31,6 +32,8 @@ export interface Stall {
 
 export interface DrainOptions {
   signal?: AbortSignal;
+  /** The signal stops the drain, but lets a request that has begun finish. */
+  isGentle?: boolean;
   /** Stop once this message has left the queue. */
   upTo?: string;
   onPage?(message: Outgoing): void;
@@ -39,31 +42,43 @@ export interface DrainOptions {
 /** A holder of the lock that has been quiet for this long is suspended. Overlap only makes duplicates. */
 const ABANDONED_AFTER = 2 * REQUEST_PATIENCE + 5 * SECOND;
 
-export const failureKey = (id: string): string => `failed:${id}:`;
+const inFlight = new Set<Promise<unknown>>();
+
+/** Call before exiting. A publish whose answer nobody waits for would have to be made again. */
+export async function settlePublishes(): Promise<void> {
+  if (inFlight.size > 0) await Promise.race([Promise.allSettled(inFlight), pause(SECOND)]);
+}
 
 /** Publishes one identity's queue, in order and one request at a time. */
 export class Drain {
+  private readonly transport: Transport;
   private failures = 0;
   private readonly pages = new Map<string, Page[]>();
 
   constructor(
     private readonly bus: Bus,
     private readonly member: Member,
-    private readonly transport: Transport,
-  ) {}
+    initiative: Initiative,
+  ) {
+    this.transport = connect(bus, member.profile.authEnv, initiative);
+  }
 
-  async run({ signal, upTo, onPage }: DrainOptions = {}): Promise<Stall | undefined> {
+  async run({ signal, isGentle, upTo, onPage }: DrainOptions = {}): Promise<Stall | undefined> {
     const { store } = this.bus;
     const lock = tryLock(store.dir, `outbox-${this.member.id}`);
     try {
       for (let next = nextOutgoing(store, this.member.id); next; next = nextOutgoing(store, this.member.id)) {
         if (upTo && outgoingById(store, upTo)?.state !== "queued") break;
         if (!lock && Date.now() - next.touched_at < ABANDONED_AFTER) {
-          return { retryAt: Date.now() + 10, reason: "Another process is working through the queue." };
+          return { retryAt: Date.now() + 10, reason: next.error ?? "Another process is working through the queue." };
         }
         const turn = nextTurn(this.bus);
         if (turn.at > Date.now() || signal?.aborted) return { retryAt: turn.at, reason: turn.reason };
-        const stall = await this.publishPage(next, signal).catch((error) => this.handle(next, toBusError(error)));
+        const attempt = this.publishPage(next, isGentle ? undefined : signal);
+        inFlight.add(attempt);
+        const stall = await attempt
+          .catch((error) => this.handle(next, toBusError(error)))
+          .finally(() => inFlight.delete(attempt));
         if (stall) return stall;
         onPage?.(next);
       }

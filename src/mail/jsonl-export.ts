@@ -8,7 +8,6 @@ import { jsonlPath } from "./refresh.ts";
 
 /** At this size the file becomes `<name>.1`, in place of the previous one. */
 export const MAX_JSONL_BYTES = 16 * 1024 * 1024;
-const BATCH = 200;
 
 /**
  * Appends each packet of the topic to the identity's JSONL file, once. Lines written just before a crash are found
@@ -20,12 +19,12 @@ export async function exportJsonl(mailbox: Mailbox): Promise<void> {
   // On LifeOS a watcher of its own writes the file.
   if (!file || identity.host.isLifeOs) return;
   const record = getRecord(store, "jsonl", `${bus.id}:${file}`);
-  if (record?.isCreated && packetsAfter(store, bus.id, record.exported, 1).length === 0) return;
+  if (record?.isCreated && packetsAfter(store, bus.id, record.exported).length === 0) return;
 
   await withJsonl(mailbox, async (path, position, save) => {
     mkdirSync(dirname(path), { recursive: true });
     for (let isMore = true; isMore; ) {
-      const packets = packetsAfter(store, bus.id, position.exported, BATCH);
+      const packets = packetsAfter(store, bus.id, position.exported);
       const isPresent = (n: number): boolean => position.present.some(([first, last]) => n >= first && n <= last);
       let text = packets.map(({ n, raw }) => (isPresent(n) ? "" : `${raw}\n`)).join("");
       if (text && Bun.file(path).size > position.offset) text = `\n${text}`;
@@ -43,7 +42,7 @@ export async function exportJsonl(mailbox: Mailbox): Promise<void> {
       position.present = position.present.filter(([, last]) => last > position.exported);
       position.isCreated = true;
       await save(isAlone ? undefined : "");
-      isMore = packets.length === BATCH;
+      isMore = packets.length > 0;
     }
   });
 }

@@ -101,7 +101,8 @@ function warnOfGaps({ store, id: bus }: Bus, before: Records["cursor"], isTrunca
 
   const { retention, heardAt = 0 } = getRecord(store, "server", bus) ?? {};
   const lastContact = Math.max(before.polledAt ?? 0, heardAt);
-  if (retention === undefined || lastContact === 0 || Date.now() - lastContact <= retention) return;
+  // Expiry counts from a time that is rounded down to the second.
+  if (retention === undefined || lastContact === 0 || Date.now() - lastContact <= retention - SECOND) return;
   const away = `This host was off the bus from ${isoSeconds(lastContact)} for ${duration(Date.now() - lastContact)}`;
   warnOfLoss(
     String(retention === 0 ? 0 : lastContact),

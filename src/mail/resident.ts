@@ -7,6 +7,7 @@ import { warn } from "../output/print.ts";
 import { getBus } from "../store/buses.ts";
 import { BEAT_INTERVAL, beat, isSlotHeld, type Presence, registerProcess } from "../store/processes.ts";
 import { Capture, claimCapture } from "./capture.ts";
+import { settlePublishes } from "./drain.ts";
 import { type Mailbox, openMailbox } from "./mailbox.ts";
 import { hasJsonlChanged } from "./refresh.ts";
 import { handOver, isUpgraded } from "./upgrade.ts";
@@ -113,6 +114,7 @@ class Stay {
       watcher?.close();
       this.capture?.stop();
       task?.stop?.();
+      await settlePublishes();
       presence?.release();
       await store.ringBell();
     }

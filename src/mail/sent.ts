@@ -2,7 +2,7 @@ import { BusError } from "../base/error.ts";
 import { SECOND } from "../base/time.ts";
 import { withLock } from "../store/lock.ts";
 import { type Outgoing, outgoingById, outgoingByPrefix, requeue, updateOutgoing } from "../store/outbox.ts";
-import { withdrawWarnings } from "../store/warnings.ts";
+import { failureKey, withdrawWarnings } from "../store/warnings.ts";
 import { noSuchMessage, pickByPrefix } from "./lookup.ts";
 import type { Mailbox } from "./mailbox.ts";
 
@@ -19,7 +19,7 @@ export function retry({ store }: Mailbox, { id, state }: Outgoing): void {
     throw new BusError("usage", `${id} has been published.`, "Only a failed message can be retried.");
   store.write(() => {
     requeue(store, id);
-    withdrawWarnings(store, `failed:${id}:`);
+    withdrawWarnings(store, failureKey(id));
   });
 }
 

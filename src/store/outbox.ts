@@ -41,18 +41,17 @@ export type NewOutgoing = Pick<
   "id" | "member" | "session" | "title" | "priority" | "reply_to" | "hops" | "ask_until" | "bulk"
 > & { body: Uint8Array };
 
-export const OUTGOING = `SELECT n, id, member, state, created_at, touched_at, session, title, priority, reply_to, hops,
-  ask_until, bulk, stream, seq, skipped, pages_sent, pages, packet_id, packet_time, resends, awaited, receipts, error,
-  error_code FROM outbox`;
+export const OUTGOING = "SELECT * FROM outbox";
 const PENDING = "state IN ('queued', 'resending')";
 
 export function addOutgoing(store: Store, o: NewOutgoing): void {
   // biome-ignore format: one value per line would hide that they match the columns
   store.run(
     `INSERT INTO outbox (created_at, touched_at, state, id, member, session, title, priority, reply_to, hops,
-       ask_until, bulk, body) VALUES (?1, ?1, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    Date.now(), o.id, o.member, o.session, o.title, o.priority, o.reply_to, o.hops, o.ask_until, o.bulk, o.body,
+       ask_until, bulk) VALUES (?1, ?1, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+    Date.now(), o.id, o.member, o.session, o.title, o.priority, o.reply_to, o.hops, o.ask_until, o.bulk,
   );
+  store.run("INSERT INTO outbox_bodies VALUES (?, ?)", o.id, o.body);
 }
 
 export function outgoingById(store: Store, id: string): Outgoing | undefined {
@@ -64,7 +63,7 @@ export function outgoingByPrefix(store: Store, member: number, prefix: string): 
 }
 
 export function outgoingBody(store: Store, id: string): Uint8Array | undefined {
-  return store.get<{ body: Uint8Array }>("SELECT body FROM outbox WHERE id = ?", id)?.body;
+  return store.get<{ body: Uint8Array }>("SELECT body FROM outbox_bodies WHERE id = ?", id)?.body;
 }
 
 /** In order, except that small mail overtakes a bulk body. */

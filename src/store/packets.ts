@@ -21,6 +21,11 @@ export function rawPacket(store: Store, n: number): string | undefined {
   return store.get<{ raw: string | null }>("SELECT raw FROM packets WHERE n = ?", n)?.raw ?? undefined;
 }
 
-export function packetsAfter(store: Store, bus: number, n: number, limit: number): { n: number; raw: string }[] {
-  return store.all("SELECT n, raw FROM packets WHERE n > ? AND +bus = ? AND raw IS NOT NULL LIMIT ?", n, bus, limit);
+/** The next packets of the main topic: about a megabyte of them, and at least one. */
+export function packetsAfter(store: Store, bus: number, n: number): { n: number; raw: string }[] {
+  const sql = `SELECT n, raw FROM packets WHERE n IN (
+    SELECT n FROM (SELECT n, sum(size) OVER (ORDER BY n) - size AS before FROM (
+      SELECT n, length(CAST(raw AS BLOB)) AS size FROM packets WHERE n > ? AND +bus = ? AND raw IS NOT NULL LIMIT 500
+    )) WHERE before < 1e6)`;
+  return store.all(sql, n, bus);
 }

@@ -14,10 +14,10 @@ export function pruneBatch(store: Store, maxBytes = MAX_STORE_BYTES): boolean {
     const before = isTooBig ? now + 1 : now - KEEP_FOR;
     // Bodies differ in size a thousandfold, so small steps keep us from taking more than is needed.
     const limit = isTooBig ? BATCH / 20 : BATCH;
-    const removed =
-      pruneMessages(store, before, limit) +
-      pruneOldest(store, "packets", "stored_at < ?1 AND n <= ?3", before, limit, lastPrunablePacket(store)) +
-      pruneOldest(store, "outbox", "created_at < ?1 AND state NOT IN ('queued', 'resending') AND ?3", before, limit, 1);
+    const removed = [pruneMessages, prunePackets, pruneOutbox].reduce(
+      (sum, prune) => sum + prune(store, before, limit),
+      0,
+    );
     if (removed > 0) return true;
     store.run("DELETE FROM pruned WHERE pruned_at < ?", now - KEEP_FOR);
     store.run("DELETE FROM fragments WHERE touched_at < ? AND shown", now - 7 * DAY);
@@ -59,17 +59,19 @@ function pruneMessages(store: Store, before: number, limit: number): number {
   return rows.length;
 }
 
-/** A message that has not been verified yet still needs its packet. */
-function lastPrunablePacket(store: Store): number {
+function prunePackets(store: Store, before: number, limit: number): number {
+  // A message that has not been verified yet still needs its packet.
   const needed = store.get<{ packet: number }>("SELECT packet FROM messages WHERE trust IS NULL LIMIT 1")?.packet;
-  return needed === undefined ? Number.MAX_SAFE_INTEGER : needed - 1;
+  const sql = `DELETE FROM packets WHERE n IN (SELECT n FROM packets ORDER BY n LIMIT ?) AND stored_at < ? AND n < ?`;
+  return store.run(sql, limit, before, needed ?? Number.MAX_SAFE_INTEGER);
 }
 
-function pruneOldest(store: Store, table: string, where: string, before: number, limit: number, bound: number): number {
-  return store.run(
-    `DELETE FROM ${table} WHERE n IN (SELECT n FROM ${table} WHERE ${where} LIMIT ?2)`,
-    before,
-    limit,
-    bound,
-  );
+function pruneOutbox(store: Store, before: number, limit: number): number {
+  const sql = "SELECT id FROM outbox WHERE created_at < ? AND state NOT IN ('queued', 'resending') LIMIT ?";
+  const rows = store.all<{ id: string }>(sql, before, limit);
+  for (const { id } of rows) {
+    store.run("DELETE FROM outbox WHERE id = ?", id);
+    store.run("DELETE FROM outbox_bodies WHERE id = ?", id);
+  }
+  return rows.length;
 }

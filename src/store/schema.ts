@@ -45,8 +45,10 @@ CREATE TABLE outbox (
   n INTEGER PRIMARY KEY, id TEXT UNIQUE, member INT, state TEXT, created_at INT, touched_at INT, session TEXT,
   title TEXT, priority INT, reply_to TEXT, hops INT, ask_until INT, bulk INT, stream TEXT, seq INT, skipped INT,
   pages_sent INT DEFAULT 0, pages INT, packet_id TEXT, packet_time INT, resends INT DEFAULT 0, awaited INT DEFAULT 0,
-  receipts TEXT DEFAULT '{}', error TEXT, error_code TEXT, body BLOB
+  receipts TEXT DEFAULT '{}', error TEXT, error_code TEXT
 );
+-- Apart, because SQLite rewrites a whole row for each update.
+CREATE TABLE outbox_bodies (id TEXT PRIMARY KEY, body BLOB);
 CREATE INDEX pending ON outbox (member, bulk) WHERE state IN ('queued', 'resending');
 CREATE INDEX numbered ON outbox (stream, seq);
 CREATE INDEX awaited ON outbox (member) WHERE awaited;

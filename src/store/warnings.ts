@@ -7,6 +7,9 @@ export interface Warning {
   text: string;
 }
 
+const FAILURE_PREFIX = "failed:";
+export const failureKey = (id: string): string => `${FAILURE_PREFIX}${id}:`;
+
 /** For one member, for everyone on a bus, or for the whole host. A key is used only once. */
 export function addWarning(store: Store, warning: { text: string; key?: string; bus?: number; member?: number }): void {
   const { text, key = null, bus = null, member = null } = warning;
@@ -39,9 +42,9 @@ export function hasWarnings(store: Store, prefix: string): boolean {
   return store.get("SELECT 1 FROM warnings WHERE key >= ?1 AND key < ?1 || '~'", prefix) !== undefined;
 }
 
-/** The newest warning that is meant for this member alone and that it has not been shown. */
-export function lastPersonalWarning(store: Store, member: number, prefix: string): Warning | undefined {
+/** The newest word of a message that failed, which its sender has not been shown. */
+export function lastFailure(store: Store, member: number): Warning | undefined {
   const sql = `SELECT n, at, text FROM warnings WHERE n > (SELECT warned_to FROM members WHERE id = ?1) AND member = ?1
                AND +key GLOB ?2 || '*' ORDER BY n DESC LIMIT 1`;
-  return store.get(sql, member, prefix);
+  return store.get(sql, member, FAILURE_PREFIX);
 }

@@ -21,6 +21,9 @@ export function responseError(endpoint: string, response: Response, body: unknow
     const next = "Correct the password or token in ~/.claude/.env, then run `ntfy-bus doctor`.";
     return new BusError("unauthorized", `${endpoint} refused the credentials (HTTP 401).`, next);
   }
+  // ntfy's refusals carry a code. One without comes from a proxy on the way, such as a sandbox's.
+  if ((status === 403 || status === 407) && code === undefined)
+    return unreachable(endpoint, `a proxy answered ${answer}`);
   if (status === 403) {
     const next =
       "Check `topic` and `auth_env` in the config, or have the server's operator grant access (`ntfy access`).";

@@ -7,6 +7,7 @@ import { type Answer, readJson, request, type Server } from "./ntfy-http.ts";
 import type { PollRequest, Sink, StreamHandlers, Transport } from "./transport.ts";
 
 export const REQUEST_PATIENCE = 10 * SECOND;
+const SLICE_BYTES = 512 * 1024;
 
 export function ntfyTransport(server: Server): Transport {
   return {
@@ -67,7 +68,7 @@ async function* readEvents(server: Server, answer: Answer): AsyncGenerator<{ eve
   if (!type.includes("ndjson")) throw notNtfy(server.endpoint, `it sent ${type}`);
   const decoder = new TextDecoder();
   let rest = "";
-  for await (const chunk of answer.chunks) {
+  for await (const chunk of inSlices(answer.chunks)) {
     const lines = (rest + decoder.decode(chunk, { stream: true })).split("\n");
     rest = lines.pop() ?? "";
     if (rest.length > 8 * MAX_BODY_BYTES) throw notNtfy(server.endpoint, "it sent an endless line");
@@ -77,6 +78,13 @@ async function* readEvents(server: Server, answer: Answer): AsyncGenerator<{ eve
     if (events.some(({ event }) => !event)) throw unreachable(server.endpoint, "it reported an error in mid-answer");
   }
   if (rest) throw unreachable(server.endpoint, "its answer was cut short");
+}
+
+/** A fast server can hand over megabytes at once. Slices keep each batch, and its transaction, small. */
+async function* inSlices(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  for await (const chunk of chunks) {
+    for (let start = 0; start < chunk.length; start += SLICE_BYTES) yield chunk.subarray(start, start + SLICE_BYTES);
+  }
 }
 
 async function download(server: Server, url: string): Promise<Uint8Array> {

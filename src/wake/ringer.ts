@@ -6,7 +6,7 @@ import { type Heading, headingByNumber } from "../store/messages.ts";
 import { type Due, dueGroups, earliestRing, hasUnansweredRing, type RingGroup, ringGroup } from "../store/rings.ts";
 import { getSession, updateSession } from "../store/sessions.ts";
 import { getRecord, setRecord } from "../store/state.ts";
-import { lastPersonalWarning } from "../store/warnings.ts";
+import { lastFailure } from "../store/warnings.ts";
 import { spendWake, wakesLeft } from "./budget.ts";
 import { liveWakers, type Waker } from "./wakers.ts";
 
@@ -105,7 +105,7 @@ export class Ringer {
 
   private takeFailure(): Ring | undefined {
     const { store, member, identity } = this.mailbox;
-    const failure = lastPersonalWarning(store, member.id, "failed:");
+    const failure = lastFailure(store, member.id);
     const mark = `failure-rung:${member.id}`;
     if (!failure || Date.now() - failure.at < FAILURE_GRACE || failure.n <= (getRecord(store, "mark", mark) ?? 0))
       return;

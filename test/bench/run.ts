@@ -2,14 +2,16 @@
 import { availableParallelism, cpus } from "node:os";
 import { getNtfy } from "../support/get-ntfy.ts";
 import { cleanUp } from "../support/scratch.ts";
+import { catchUp } from "./catch-up.ts";
 import { idle } from "./idle.ts";
+import { large } from "./large.ts";
 import { local } from "./local.ts";
 import { type Group, type Row, table } from "./row.ts";
 import { send } from "./send.ts";
 import { store } from "./store.ts";
 import { wake } from "./wake.ts";
 
-const GROUPS: Record<string, Group> = { wake, send, local, store, idle };
+const GROUPS: Record<string, Group> = { wake, send, local, store, idle, large, "catch-up": catchUp };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);
 const unknown = names.find((name) => !Object.hasOwn(GROUPS, name));
