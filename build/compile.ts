@@ -16,8 +16,6 @@ export function compile(entry: string, outfile: string, extraFlags: string[] = [
       "--format=esm",
       "--splitting",
       "--trim",
-      // A smaller heap: these processes wait all day.
-      "--compile-exec-argv=--smol",
       // Without these, any folder that the binary runs in could set its environment and run code inside it.
       "--no-compile-autoload-dotenv",
       "--no-compile-autoload-bunfig",

@@ -5,11 +5,12 @@ export const NAME_PATTERN = String.raw`[\p{L}\p{N}_][\p{L}\p{N}\p{M}_]*(?:[-.]+[
 export const NAME_RULE = "up to 64 letters, digits and _, with - and . inside, and not all, and or to";
 
 const WHOLE_NAME = new RegExp(`^${NAME_PATTERN}$`, "u");
+const ASCII = /^[ -~]*$/;
 const MAX_NAME_LENGTH = 64;
 
 /** Names are the same when their keys are: case and Unicode form do not count. */
 export function nameKey(name: string): string {
-  return name.normalize("NFKC").toUpperCase().toLowerCase();
+  return ASCII.test(name) ? name.toLowerCase() : name.normalize("NFKC").toUpperCase().toLowerCase();
 }
 
 /** Words that join names in a title. */

@@ -8,6 +8,8 @@ import { addWarning } from "./warnings.ts";
 
 const FILE = "bus.db";
 const BUSY_TIMEOUT = 10_000;
+const TUNING =
+  "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000";
 const SET_ASIDE = "Mail that the server still has comes back, perhaps as unread. Send again what was still queued.";
 
 type Bindings = SQLQueryBindings[];
@@ -35,7 +37,7 @@ export class Store {
     const path = join(dir, FILE);
     const stats = (await statOf(path)) ?? createFiles(dir);
     const store = new Store(dir, new Database(path, { strict: true }), stats.ino);
-    store.guarded(() => store.database.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT}; PRAGMA synchronous = NORMAL`));
+    store.guarded(() => store.database.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT}; ${TUNING}`));
     if (store.version() !== SCHEMA_VERSION) store.initialise();
     return store;
   }

@@ -7,7 +7,8 @@ import { type Answer, readJson, request, type Server } from "./ntfy-http.ts";
 import type { PollRequest, Sink, StreamHandlers, Transport } from "./transport.ts";
 
 export const REQUEST_PATIENCE = 10 * SECOND;
-const SLICE_BYTES = 512 * 1024;
+const SLICE_BYTES = 256 * 1024;
+const BATCH_PACKETS = 1000;
 
 export function ntfyTransport(server: Server): Transport {
   return {
@@ -47,7 +48,16 @@ async function replay(server: Server, poll: PollRequest, sink: Sink): Promise<{ 
   const query = new URLSearchParams({ poll: "1", sched: "1", since: poll.since, ...poll.filter });
   const answer = await request(server, `/${poll.topic}/json?${query}`, poll);
   const clockOffset = Date.parse(answer.headers.get("date") ?? "") - Date.now() || 0;
-  for await (const events of readEvents(server, answer)) await sink(events.filter(isPacket), Date.now() + clockOffset);
+  // ntfy flushes line by line, and a transaction for each would cost more than the work.
+  const batch: Packet[] = [];
+  const flush = async (): Promise<void> => sink(batch.splice(0), Date.now() + clockOffset);
+  try {
+    for await (const events of readEvents(server, answer)) {
+      if (batch.push(...events.filter(isPacket)) >= BATCH_PACKETS) await flush();
+    }
+  } finally {
+    await flush();
+  }
   return { isTruncated: answer.headers.has("x-messages-truncated") };
 }
 

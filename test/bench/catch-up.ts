@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { draftOf, paginate } from "../../src/protocol/envelope.ts";
 import { newId } from "../../src/protocol/packet.ts";
 import { generateKeyPair, sign } from "../../src/protocol/signature.ts";
-import { binary } from "../support/binary.ts";
 import { host } from "../support/host.ts";
 import { startNtfy, TOPIC } from "../support/ntfy.ts";
 import { percentile, timed } from "./measure.ts";
@@ -48,17 +47,28 @@ export async function* catchUp() {
     const hosts = [];
     for (let round = 0; round < ROUNDS; round++) hosts.push(await host("Bob", server));
     await fillCache(server, count);
-    const runs = hosts.map((bob) => {
+    const runs = [];
+    for (const bob of hosts) {
       const curl = timed(
         bob,
         ["curl", "-sS", `${server.url}/${TOPIC}/json?poll=1`],
         (out) => out.length > count * 200,
       )();
       const start = performance.now();
-      const { stdout, resourceUsage } = Bun.spawnSync([binary(), "status", "--json"], { env: bob.env });
-      if (JSON.parse(stdout).unread !== count / ONE_IN) throw new Error(`Not caught up: ${stdout}`);
-      return { curl, ours: performance.now() - start, memory: resourceUsage.maxRSS / 1e6 };
-    });
+      const status = bob.start(["status", "--json"]);
+      // Sampled, because a child's rusage starts from this process's own peak.
+      let memory = 0;
+      const sampler = setInterval(async () => {
+        const text = await Bun.file(`/proc/${status.pid}/status`)
+          .text()
+          .catch(() => "");
+        memory = Number(/VmHWM:\s*(\d+)/.exec(text)?.[1] ?? memory * 1024) / 1024;
+      }, 20);
+      await status.exit();
+      clearInterval(sampler);
+      if (status.json[0].unread !== count / ONE_IN) throw new Error(`Not caught up: ${status.stdout}`);
+      runs.push({ curl, ours: performance.now() - start, memory });
+    }
     const median = (key) =>
       percentile(
         runs.map((run) => run[key]),
