@@ -70,6 +70,8 @@ async function open(
       method: call.method,
       headers: authorization ? { ...call.headers, authorization } : call.headers,
       body: call.body,
+      // A pooled connection may have died in silence, which is often the very reason for a new stream or poll.
+      keepalive: call.method === "POST",
       // A POST that follows a redirect becomes a GET, which stores nothing and answers 200.
       redirect: "manual",
       signal: call.signal ? AbortSignal.any([call.signal, silence.signal]) : silence.signal,

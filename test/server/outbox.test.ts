@@ -11,10 +11,12 @@ test("500 sends against a rate-limited server all arrive, in order", async () =>
   const [alice, bob] = [await host("Alice", server), await host("Bob", server)];
   await server.stop();
   await server.start();
-  const sends = await alice.shell(
-    'for n in $(seq 500); do ntfy-bus send Bob s "$n" --timeout 0 >/dev/null 2>&1; echo $?; done',
+  const sending = alice.shell(
+    'for n in $(seq 500); do ntfy-bus send Bob s "$n" --timeout 0 >/dev/null 2>&1; echo $?; done | tee codes',
   );
-  expect(new Set(sends.lines)).toEqual(new Set(["0", "6"]));
+  // On a slow machine the sends alone would stay under the limit, so others at this address use it up too.
+  while (!alice.has("codes") || !alice.read("codes").includes("6")) await fetch(`${server.url}/other/json?poll=1`);
+  expect((await sending).lines.filter((code) => code === "0" || code === "6")).toHaveLength(500);
 
   await alice.listen("capture");
   await until("the queue to drain", async () => (await alice.status()).queued === 0, 80_000);

@@ -1,0 +1,161 @@
+// `bun run soak [MESSAGES] [SEED]`. NTFY_DATABASE_URL puts the server's cache on PostgreSQL.
+import { host } from "../support/host.ts";
+import { startNtfy } from "../support/ntfy.ts";
+import { startProxy } from "../support/proxy.ts";
+import { randomBytes, seeded } from "../support/random.ts";
+import { cleanUp, until } from "../support/scratch.ts";
+
+const SENDERS = 4;
+const PLAIN_CLIENTS = 4;
+const ON_POSTGRES = process.env.NTFY_DATABASE_URL && {
+  "database-url": process.env.NTFY_DATABASE_URL,
+  "cache-file": undefined,
+  "cache-startup-queries": undefined,
+};
+
+/** Sends `total` messages to Bob through every fault that we can cause, and counts what went wrong. */
+export async function soak(total, seed) {
+  const random = seeded(seed);
+  const server = await startNtfy({ config: { ...ON_POSTGRES } });
+  const proxy = await startProxy(server);
+  const bob = await host("Bob", proxy);
+  const senders = await Promise.all(Array.from({ length: SENDERS }, (_, n) => host(`Sender${n}`, proxy)));
+  const run = { random, server, bob, sent: new Map(), shown: [], faults: {}, left: total, isOver: false };
+  run.count = (fault) => {
+    run.faults[fault] = (run.faults[fault] ?? 0) + 1;
+  };
+  proxy.fault = (kind) => networkFault(run, kind);
+
+  const background = [
+    ...[bob, bob, senders[0], senders[1]].map((agent) => captureAndDie(run, agent)),
+    readAndDie(run),
+    killServer(run, total),
+  ];
+  await Promise.all([
+    ...senders.map((sender) => sendAndDie(run, sender)),
+    ...Array.from({ length: PLAIN_CLIENTS }, () => publishPlainly(run)),
+  ]);
+  run.isOver = true;
+  await Promise.all(background);
+
+  proxy.fault = () => undefined;
+  proxy.cutAll();
+  for (const agent of [...senders, bob]) {
+    await until("the queue to drain", async () => (await agent.run("capture", "--once")).code === 0, 600_000);
+  }
+  run.shown.push({ isKilled: false, messages: await bob.json("inbox", "--limit", "999999") });
+  return { ...tally(run, await bob.json("inbox", "--all", "--limit", "999999")), faults: run.faults };
+}
+
+function networkFault({ random, count }, kind) {
+  const dice = random();
+  const [name, plan] =
+    (kind === "stream" && dice < 0.1 && ["buffered stream", { stall: Number.POSITIVE_INFINITY }]) ||
+    (kind === "stream" && ["cut stream", { cutAfter: Math.floor(300 + random() * 15_000) }]) ||
+    (dice < 0.05 && [`cut ${kind}`, { cutAfter: Math.floor(random() * (kind === "poll" ? 20_000 : 500)) }]) ||
+    (dice < 0.08 && ["stall", { stall: random() * 300 }]) ||
+    (dice < 0.13 && kind === "publish" && ["truncated upload", { truncate: true }]) ||
+    [];
+  if (name) count(name);
+  return plan;
+}
+
+function nextMessage(run, isPlain) {
+  const { random } = run;
+  const dice = isPlain ? 1 : random();
+  const text = (length) => randomBytes(random, length).toString("hex");
+  const body =
+    (dice < 0.005 && randomBytes(random, 60_000)) ||
+    (dice < 0.03 && randomBytes(random, 5000)) ||
+    (dice < 0.08 && Buffer.from(`\n ${text(3000)}🙂\r\n${text(2000)} \n`)) ||
+    Buffer.from(text(1 + Math.floor(random() * 100)));
+  const message = { subject: `m${run.left--}`, body, isAccepted: false };
+  run.sent.set(message.subject, message);
+  return message;
+}
+
+/** Runs a command, and now and then kills it in mid-stride. Gives whether it did. */
+async function perhapsKill({ random, count }, name, running, chance) {
+  const timer = random() < chance && setTimeout(() => running.kill("SIGKILL"), random() * 40);
+  await running.exit();
+  clearTimeout(timer);
+  if (running.code === null) count(`killed ${name}`);
+  return running.code === null;
+}
+
+async function sendAndDie(run, sender) {
+  while (run.left > 0) {
+    const message = nextMessage(run, false);
+    const running = sender.start(["send", "Bob", message.subject, "-", "--timeout", "0"], { stdin: message.body });
+    if (await perhapsKill(run, "sender", running, 0.1)) continue;
+    if (running.code !== 0 && running.code !== 6) throw new Error(`send exited ${running.code}: ${running.stderr}`);
+    message.isAccepted = true;
+  }
+}
+
+/** Bursts from several clients are what make live order differ from cache order. */
+async function publishPlainly(run) {
+  while (run.left > 0) {
+    const burst = Array.from({ length: Math.min(run.left, 3) }, () => nextMessage(run, true));
+    await Promise.allSettled(
+      burst.map(async (message) => {
+        await run.server.publish(`Curl→Bob: ${message.subject}`, message.body);
+        message.isAccepted = true;
+      }),
+    );
+    await Bun.sleep(150 - (Date.now() % 150));
+  }
+}
+
+async function captureAndDie(run, agent) {
+  while (!run.isOver) {
+    const running = agent.start(["capture"]);
+    await Bun.sleep(300 + run.random() * 2000);
+    if (!running.isRunning) throw new Error(`capture exited ${running.code}: ${running.stderr}`);
+    await running.kill("SIGKILL");
+    run.count("killed capturer");
+  }
+}
+
+async function readAndDie(run) {
+  while (!run.isOver) {
+    const running = run.bob.start(["inbox", "--json", "--limit", "200"]);
+    run.shown.push({ isKilled: await perhapsKill(run, "reader", running, 0.5), messages: running.json });
+    await Bun.sleep(run.random() * 100);
+  }
+}
+
+async function killServer(run, total) {
+  for (const share of [0.7, 0.3]) {
+    await until("the run to get on", () => run.left <= total * share, 3_600_000);
+    await run.server.stop();
+    run.count("killed server");
+    await run.server.start();
+  }
+}
+
+/** A send that was killed may or may not have been accepted. A reader that was killed may have marked nothing. */
+function tally({ sent, shown }, stored) {
+  const bySubject = (messages) => Map.groupBy(messages, ({ subject }) => subject);
+  const whole = ({ messages }) => messages.filter(({ incomplete }) => !incomplete);
+  const seen = bySubject(shown.flatMap(whole));
+  const marked = bySubject(shown.filter(({ isKilled }) => !isKilled).flatMap(whole));
+  const kept = bySubject(stored);
+  const isAltered = ({ subject, body, encoding }) => !sent.get(subject)?.body.equals(Buffer.from(body, encoding));
+  const accepted = [...sent.values()].filter(({ isAccepted }) => isAccepted);
+  return {
+    accepted: accepted.length,
+    lost: accepted.filter(({ subject }) => !seen.has(subject)).length,
+    doubled: [...sent.keys()].filter((subject) => marked.get(subject)?.[1] || kept.get(subject)?.[1]).length,
+    altered: [...seen.values()].filter((copies) => copies.some(isAltered)).length,
+  };
+}
+
+if (import.meta.main) {
+  const [total = 20_000, seed = Date.now() % 100_000] = process.argv.slice(2).map(Number);
+  if (!(total > 0)) throw new Error("Usage: bun run soak [MESSAGES] [SEED]");
+  console.log(`${total} messages, seed ${seed}`);
+  const result = await soak(total, seed).finally(cleanUp);
+  console.log(result);
+  process.exit(result.lost + result.doubled + result.altered === 0 ? 0 : 1);
+}
