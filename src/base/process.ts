@@ -1,5 +1,5 @@
 import { hasCode } from "./error.ts";
-import { nodeFs } from "./files.ts";
+import { nodeFs, readText } from "./files.ts";
 
 export function isRunning(pid: number): boolean {
   try {
@@ -16,4 +16,16 @@ export function untilStopped(): AbortController {
   const stop = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.once(name, () => stop.abort(name));
   return stop;
+}
+
+/** Aborts when the process ends, which it may do without a signal to us. */
+export function stopWithProcess(stop: AbortController, pid: number | undefined): void {
+  // From inside a sandbox the process cannot be seen at all.
+  if (pid && isRunning(pid)) setInterval(() => isRunning(pid) || stop.abort("the end of its session"), 1000).unref();
+}
+
+/** Empty for a process that is gone. */
+export async function commandLineOf(pid: number): Promise<string> {
+  if (process.platform === "linux") return (await readText(`/proc/${pid}/cmdline`))?.replaceAll("\0", " ") ?? "";
+  return Bun.spawnSync(["ps", "-ww", "-o", "args=", "-p", String(pid)]).stdout.toString();
 }

@@ -5,6 +5,8 @@ import { SECOND } from "../base/time.ts";
 export interface Command<Args extends ArgsDef = ArgsDef> {
   example: string;
   args: Args;
+  /** Errors are reported, but the exit status stays 0. */
+  neverFails?: boolean;
   /** May give an exit status other than 0. */
   run(args: ParsedArgs<Args>): Promise<number | undefined> | Promise<void>;
 }

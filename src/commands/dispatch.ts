@@ -1,6 +1,6 @@
-import { BusError } from "../base/error.ts";
+import { BusError, explain } from "../base/error.ts";
 import { VERSION } from "../base/version.ts";
-import { printLines } from "../output/print.ts";
+import { note, printLines } from "../output/print.ts";
 import { parseArguments } from "./command.ts";
 import { COMMANDS } from "./index.ts";
 
@@ -27,7 +27,13 @@ export async function dispatch(words: string[]): Promise<number> {
   // A body of -h must not turn into a help text and a success, with nothing sent.
   const isText = "body" in command.args && afterFirst.filter((word) => !word.startsWith("-")).length > 0;
   if (wantsHelp && !isText) return help(name);
-  return (await command.run(await parseArguments(name, command.args, afterFirst))) ?? 0;
+  try {
+    return (await command.run(await parseArguments(name, command.args, afterFirst))) ?? 0;
+  } catch (error) {
+    if (!command.neverFails) throw error;
+    note(`ntfy-bus: ${explain(error)}`);
+    return 0;
+  }
 }
 
 async function help(...names: string[]): Promise<number> {

@@ -13,8 +13,12 @@ export const COMMANDS: Record<string, Entry> = {
   sent: { summary: "Show the state of your messages; retry or cancel one", load: () => import("./sent.ts") },
   watch: { summary: "Print new mail as it comes", load: () => import("./watch.ts") },
   wait: { summary: "Exit with a notice as soon as there is unread mail", load: () => import("./wait.ts") },
+  follow: { summary: "Print a notice for each wake, until the session ends", load: () => import("./follow.ts") },
+  wake: { summary: "Turn waking on or off", load: () => import("./wake.ts") },
   capture: { summary: "Keep the store and the JSONL inbox up to date", load: () => import("./capture.ts") },
   status: { summary: "Show identity, capture, wakers and queue", load: () => import("./status.ts") },
+  statusline: { summary: "Print the statusline segment", load: () => import("./statusline.ts") },
+  hook: { summary: "Answer one of Claude Code's hooks", load: () => import("./hook.ts") },
   setup: { summary: "Put this host or repo on a bus", load: () => import("./setup.ts") },
   trust: { summary: "Approve this repo's config", load: () => import("./trust.ts") },
 };

@@ -24,7 +24,7 @@ export default defineCommand({
   },
 });
 
-function rowsOf({ capture, held, ...status }: Status): string[][] {
+function rowsOf({ capture, held, waking_off_for: offFor, ...status }: Status): string[][] {
   const wakers = status.wakers.map(({ role, pid, session }) => `${role} (pid ${pid}${session ? `, ${session}` : ""})`);
   const rows = [
     ["identity", `${status.name} (${SOURCES[status.source]})`],
@@ -34,10 +34,8 @@ function rowsOf({ capture, held, ...status }: Status): string[][] {
       "capture",
       capture.pid ? `${capture.state}, by ${capture.role} (pid ${capture.pid}) ${capture.error ?? ""}` : "none running",
     ],
-    [
-      "wakers",
-      status.waking === "off" ? "turned off; `ntfy-bus wake on --identity` turns them on" : wakers.join(", ") || "none",
-    ],
+    ["wakers", wakers.join(", ") || "none"],
+    offFor !== undefined && ["waking", `off, until \`ntfy-bus wake on${offFor === "identity" ? " --identity" : ""}\``],
     ["unread", String(status.unread)],
     held.budget > 0 && ["held", `${held.budget} until the wake budget refills`],
     held.hops > 0 && ["held", `${held.hops} past the hop limit`],

@@ -1,6 +1,5 @@
 import { untilStopped } from "../base/process.ts";
-import { printJson, printLines } from "../output/print.ts";
-import { noticeJson, noticeText } from "../wake/notice.ts";
+import { printNotice } from "../wake/notice.ts";
 import { waitForMail } from "../wake/wait.ts";
 import { defineCommand, JSON_FLAG, milliseconds } from "./command.ts";
 
@@ -8,7 +7,5 @@ export default defineCommand({
   example: "ntfy-bus wait --timeout 600 && ntfy-bus inbox",
   args: { timeout: { type: "string", valueHint: "S", description: "Exit 4 after this many seconds" }, ...JSON_FLAG },
   run: ({ timeout, json }) =>
-    waitForMail(untilStopped(), milliseconds("--timeout", timeout), (ring) =>
-      json ? printJson([noticeJson(ring)]) : printLines([noticeText(ring)]),
-    ),
+    waitForMail(untilStopped(), milliseconds("--timeout", timeout), (ring) => printNotice(ring, json)),
 });

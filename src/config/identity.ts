@@ -36,8 +36,16 @@ export interface Selection {
 }
 
 export async function loadIdentity(selection: Selection = {}): Promise<Identity> {
-  const host = await loadHost();
-  const identity = await identityAt(host, host.isLocked ? undefined : await projectDir(host, selection));
+  return selectIdentity(await loadHost(), selection);
+}
+
+export async function selectIdentity(host: Host, selection: Selection = {}): Promise<Identity> {
+  const folder = host.isLocked ? undefined : await projectDir(host, selection);
+  const identity = await identityAt(host, folder);
+  const session = selection.session ?? currentSession();
+  // What was read may be left over from an earlier session with this pid, and about to be replaced.
+  if (session && folder && folder !== process.cwd())
+    identity.files.push(sessionFile(host.stateDir, session, "project"));
   const expected = process.env.EXPECT_AGENT?.trim();
   if (expected && nameKey(expected) !== nameKey(identity.name)) {
     const problem = `EXPECT_AGENT is ${expected}, but ${identity.configPath} makes this ${identity.name}.`;

@@ -33,3 +33,12 @@ export function envFiles(): string[] {
 export function expandPath(path: string, base: string = busHome()): string {
   return /^~(?:\/|$)/.test(path) ? join(busHome(), path.slice(1)) : resolve(base, path);
 }
+
+/** Written after each change to the store that other processes may be waiting for. */
+export function bellPath(stateDir: string): string {
+  return join(stateDir, "bell");
+}
+
+export function claudeHome(): string {
+  return resolve(process.env.CLAUDE_CONFIG_DIR || join(busHome(), ".claude"));
+}

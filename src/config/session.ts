@@ -26,7 +26,9 @@ export function currentSession(): Session | undefined {
   return CLAUDE_CODE_SESSION_ID ? makeSession("claude", CLAUDE_CODE_SESSION_ID) : undefined;
 }
 
+export const SESSION_FILES = ["project", "doorbell", "notice", "told"] as const;
+
 /** A session's `project` file holds the folder that it started in, so that its identity outlasts a `cd`. */
-export function sessionFile(stateDir: string, session: Session, kind: "project" | "doorbell" | "told"): string {
+export function sessionFile(stateDir: string, session: Session, kind: (typeof SESSION_FILES)[number]): string {
   return join(stateDir, "sessions", `${session.key}.${kind}`);
 }

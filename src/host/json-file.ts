@@ -1,13 +1,7 @@
-import {
-  applyEdits,
-  type JSONPath,
-  modify,
-  type ParseError,
-  parse,
-  printParseErrorCode,
-} from "jsonc-parser/lib/esm/main.js";
+import { type JSONPath, type ParseError, parse, printParseErrorCode } from "jsonc-parser/lib/esm/main.js";
 import { BusError } from "../base/error.ts";
 import { type Change, currentText, writeFile } from "./changes.ts";
+import { without, withValue } from "./json-edit.ts";
 
 /** Edits a JSON file in memory, leaving everything that is not edited as it was written. */
 export class JsonFile {
@@ -47,9 +41,7 @@ export class JsonFile {
   set(path: JSONPath, value: unknown): void {
     if (Bun.deepEquals(this.get(...path), value)) return;
     if (path.length > 1 && this.get(...path.slice(0, -1)) === null) this.set(path.slice(0, -1), undefined);
-    const indent = /^[ \t]+(?=")/m.exec(this.text)?.[0] ?? "  ";
-    const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length, keepLines: false };
-    this.text = applyEdits(this.text, modify(this.text, path, value, { formattingOptions }));
+    this.text = value === undefined ? without(this.text, path) : withValue(this.text, path, value);
     const name = path.filter((key) => key !== -1).join(".");
     this.details.push(
       value === undefined ? `remove ${name}` : `${name} ${path.at(-1) === -1 ? "+" : "="} ${JSON.stringify(value)}`,
@@ -59,6 +51,17 @@ export class JsonFile {
   /** Sets a key that is missing or empty. */
   fill(path: JSONPath, value: unknown): void {
     if (!this.get(...path)) this.set(path, value);
+  }
+
+  /** Adds an item to a list, unless it is there. */
+  append(path: JSONPath, item: unknown): void {
+    const list = this.get(...path) ?? [];
+    if (!Array.isArray(list)) {
+      const problem = `${this.path}: ${path.join(".")} is not a list, so the file was left alone.`;
+      throw new BusError("config", problem, "Fix it, then run this again.");
+    }
+    if (list.length === 0) this.set(path, [item]);
+    else if (!list.includes(item)) this.set([...path, -1], item);
   }
 
   changes(mode?: number): Change[] {

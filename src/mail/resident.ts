@@ -3,6 +3,7 @@ import { type BusError, explain, toBusError } from "../base/error.ts";
 import { versionOf } from "../base/files.ts";
 import { pause, SECOND } from "../base/time.ts";
 import type { Selection } from "../config/identity.ts";
+import { bellPath } from "../config/paths.ts";
 import { warn } from "../output/print.ts";
 import { getBus } from "../store/buses.ts";
 import { BEAT_INTERVAL, beat, isSlotHeld, type Presence, registerProcess } from "../store/processes.ts";
@@ -144,12 +145,12 @@ class Stay {
   }
 
   private watchBell(): FSWatcher | undefined {
-    const { bellPath } = this.mailbox.store;
-    appendFileSync(bellPath, "");
+    const bell = bellPath(this.mailbox.store.dir);
+    appendFileSync(bell, "");
     try {
-      return watch(bellPath, () => this.nudge());
+      return watch(bell, () => this.nudge());
     } catch (error) {
-      this.tell(toBusError(new Error(`Cannot watch ${bellPath}, so mail is noticed within two seconds: ${error}.`)));
+      this.tell(toBusError(new Error(`Cannot watch ${bell}, so mail is noticed within two seconds: ${error}.`)));
       return undefined;
     }
   }

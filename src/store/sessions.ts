@@ -41,3 +41,7 @@ export function updateSession(
 export function removeSession(store: Store, key: string): void {
   store.run("DELETE FROM sessions WHERE key = ?", key);
 }
+
+export function removeSessionsBefore(store: Store, time: number): void {
+  store.run("DELETE FROM sessions WHERE pid IS NOT NULL AND started_at < ?", time);
+}

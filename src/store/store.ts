@@ -2,6 +2,7 @@ import { Database, type SQLQueryBindings, type Statement } from "bun:sqlite";
 import { join } from "node:path";
 import { BusError, codeOf, hasCode } from "../base/error.ts";
 import { nodeFs, statOf } from "../base/files.ts";
+import { bellPath } from "../config/paths.ts";
 import { tryLock } from "./lock.ts";
 import { SCHEMA, SCHEMA_VERSION } from "./schema.ts";
 import { addWarning } from "./warnings.ts";
@@ -40,11 +41,6 @@ export class Store {
     store.guarded(() => store.database.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT}; ${TUNING}`));
     if (store.version() !== SCHEMA_VERSION) store.initialise();
     return store;
-  }
-
-  /** Written after each change that other processes may be waiting for. */
-  get bellPath(): string {
-    return join(this.dir, "bell");
   }
 
   get path(): string {
@@ -100,7 +96,7 @@ export class Store {
 
   async ringBell(): Promise<void> {
     // Waiters also look every two seconds, so a bell that fails only makes them late.
-    await Bun.write(this.bellPath, ".").catch(() => {});
+    await Bun.write(bellPath(this.dir), ".").catch(() => {});
   }
 
   /** Another process has set this file aside, or someone removed it. */

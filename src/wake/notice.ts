@@ -1,3 +1,4 @@
+import { printJson, printLines } from "../output/print.ts";
 import { quoted, shownName } from "../output/quote.ts";
 import { count } from "../output/words.ts";
 import type { Ring } from "./ringer.ts";
@@ -16,6 +17,7 @@ export function noticeText({ name, total, newest }: Ring): string {
   return `${NOTICE_PREFIX} ${count(total, "unread message")} for ${name}: ${entries.join(", ")}. Run \`ntfy-bus inbox\`.`;
 }
 
-export function noticeJson({ name, total, newest }: Ring): unknown {
-  return { name, count: total, newest: newest.map(({ id, sender, subject }) => ({ id, from: sender, subject })) };
+export function printNotice(ring: Ring, isJson: boolean | undefined): Promise<void> {
+  const newest = ring.newest.map(({ id, sender, subject }) => ({ id, from: sender, subject }));
+  return isJson ? printJson([{ name: ring.name, count: ring.total, newest }]) : printLines([noticeText(ring)]);
 }

@@ -14,7 +14,7 @@ export async function rehearse(mailbox: Mailbox, slot: number): Promise<void> {
   const title = `${identity.name}→${identity.name}: rehearsal`;
   const packet = { id: newId(), time: Math.floor(Date.now() / SECOND), event: "message", topic: bus.topic, title };
   const ringThenRollBack = (): never => {
-    const ring = new Ringer(mailbox, slot, false).take();
+    const ring = new Ringer(mailbox, slot).take();
     throw new Error(ring && noticeText(ring));
   };
   await ingest(bus, [packet], { alongside: ringThenRollBack }).catch(() => {});

@@ -30,30 +30,34 @@ export class Ringer {
   private rangAt = 0;
   private checked = { version: "", at: 0 };
 
-  /** `isFresh`: a waker that has just been started rings for all unread mail, even mail that has rung before. */
+  /**
+   * `fresh` is the mail that has rung before and rings again at once, as this waker is new: `all` of it, or the
+   * `orphans` that rang another session in vain.
+   */
   constructor(
     private readonly mailbox: Mailbox,
     private readonly slot: number,
-    private isFresh: boolean,
+    private fresh?: "all" | "orphans",
   ) {
     if (mailbox.session) registerSession(mailbox, mailbox.session);
   }
 
   take(): Ring | undefined {
     const { store, member } = this.mailbox;
+    const { fresh } = this;
     const now = Date.now();
-    const due = { member: member.id, now, includesRung: this.isFresh };
-    this.isFresh = false;
+    const due = { member: member.id, now, includesRung: fresh !== undefined };
+    this.fresh = undefined;
     const earliest = earliestRing(store, member.id);
     if (earliest === undefined || (earliest > now && !due.includesRung)) return this.takeFailure();
 
     const version = `${store.dataVersion()} ${lastDeliveryNumber(store)} ${earliest}`;
     if (version === this.checked.version && now - this.checked.at < RECHECK_INTERVAL) return undefined;
     this.checked = { version, at: now };
-    return store.write(() => this.takeMail(due)) ?? this.takeFailure();
+    return store.write(() => this.takeMail(due, fresh === "orphans")) ?? this.takeFailure();
   }
 
-  private takeMail(due: Due): Ring | undefined {
+  private takeMail(due: Due, sparesOwn: boolean): Ring | undefined {
     const { mailbox } = this;
     const { store, member, identity } = mailbox;
     const wakers = liveWakers(mailbox);
@@ -62,6 +66,7 @@ export class Ringer {
     // Mail that has rung more often goes first, or a group could be rung again as part of the next.
     const groups = dueGroups(store, due)
       .filter((group) => this.chooseSession(group, wakers, due.includesRung ? me : undefined) === me)
+      .filter((group) => !(sparesOwn && group.owner === me && group.rings > 0))
       .filter((group) => group.rings > 0 || wakesLeft(mailbox, group.plain) >= 1)
       .sort((a, b) => Number(b.owner === me) - Number(a.owner === me) || b.rings - a.rings);
     if (groups.length === 0) return undefined;

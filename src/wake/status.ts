@@ -4,6 +4,7 @@ import { memberState } from "../store/members.ts";
 import { nextOutgoing, queueOf } from "../store/outbox.ts";
 import { warningsFor } from "../store/warnings.ts";
 import { heldMail } from "./budget.ts";
+import { wakingOffFor } from "./switch.ts";
 import { liveWakers } from "./wakers.ts";
 
 export interface Status {
@@ -15,6 +16,7 @@ export interface Status {
   topic: string;
   capture: { state: string; pid?: number; role?: string; error?: string };
   waking: "on" | "off";
+  waking_off_for?: "identity" | "session";
   wakers: { role: string; pid: number; session: string | null }[];
   unread: number;
   held: { budget: number; hops: number };
@@ -28,7 +30,8 @@ const MAX_WARNINGS = 10;
 export function statusOf(mailbox: Mailbox): Status {
   const { identity, store, bus, member } = mailbox;
   const { row, holder } = captureHealth(bus);
-  const { unread, muted } = memberState(store, member.id);
+  const { unread } = memberState(store, member.id);
+  const offFor = wakingOffFor(mailbox);
   const { queued } = queueOf(store, member.id);
   return {
     name: identity.name,
@@ -40,7 +43,8 @@ export function statusOf(mailbox: Mailbox): Status {
     capture: holder
       ? { state: row.link ?? "connecting", pid: holder.pid, role: holder.role, error: row.error ?? undefined }
       : { state: "none" },
-    waking: muted ? "off" : "on",
+    waking: offFor ? "off" : "on",
+    waking_off_for: offFor,
     wakers: liveWakers(mailbox).map(({ process: { role, pid, session } }) => ({ role, pid, session })),
     unread,
     held: heldMail(mailbox),

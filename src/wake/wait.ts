@@ -1,6 +1,7 @@
 import { BusError } from "../base/error.ts";
-import { isRunning } from "../base/process.ts";
+import { stopWithProcess } from "../base/process.ts";
 import { pause } from "../base/time.ts";
+import { currentSession } from "../config/session.ts";
 import type { Mailbox } from "../mail/mailbox.ts";
 import { refresh } from "../mail/refresh.ts";
 import { reside } from "../mail/resident.ts";
@@ -26,6 +27,7 @@ export async function waitForMail(
     outcome ??= how;
     stop.abort();
   };
+  stopWithProcess(stop, currentSession()?.pid);
   await reside({
     role: "wait",
     signal: stop.signal,
@@ -33,21 +35,16 @@ export async function waitForMail(
     async start(mailbox, slot) {
       assertOnlyWait(mailbox, slot);
       if (deadline && deadline - Date.now() < TIME_TO_CONNECT) await refresh(mailbox, { initiative: "automatic" });
-      const ringer = new Ringer(mailbox, slot, isFresh);
+      const ringer = new Ringer(mailbox, slot, isFresh ? "all" : undefined);
       isFresh = false;
       if (deadline)
         pause(deadline - Date.now(), stop.signal).then(() => Date.now() >= deadline - 5 && end(timedOut(mailbox)));
-      const pid = mailbox.session?.pid;
-      // From inside a sandbox the session's process cannot be seen at all.
-      const watchedPid = pid && isRunning(pid) ? pid : undefined;
       return {
         async look(): Promise<void> {
           const ring = ringer.take();
           if (ring) return show(ring).then(() => end("rung"), end);
           if (!isRehearsed) await rehearse(mailbox, slot);
           isRehearsed = true;
-          if (watchedPid && !isRunning(watchedPid))
-            end(new BusError("other", "The session has ended.", "Nothing was marked as read."));
         },
       };
     },

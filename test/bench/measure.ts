@@ -28,10 +28,15 @@ export async function interleave<Name extends string>(rounds: number, trials: Re
 }
 
 /** Times a whole process. A quick failure must not pass for speed, so it has to exit 0 and satisfy `check`. */
-export function timed({ env, cwd }: Agent, command: string[], check: (stdout: string) => boolean): Trial {
+export function timed({ env, cwd }: Agent, command: string[], check: (stdout: string) => boolean, input = ""): Trial {
   return () => {
     const start = performance.now();
-    const { success, stdout, stderr } = Bun.spawnSync(command, { env, cwd, timeout: TIMEOUT });
+    const { success, stdout, stderr } = Bun.spawnSync(command, {
+      env,
+      cwd,
+      timeout: TIMEOUT,
+      stdin: Buffer.from(input),
+    });
     const elapsed = performance.now() - start;
     if (!success || !check(stdout.toString()))
       throw new Error(`${command.join(" ")} did not do its work:\n${stdout}${stderr}`);

@@ -1,0 +1,79 @@
+import { explain } from "../../base/error.ts";
+import { readText, statOf } from "../../base/files.ts";
+import { commandLineOf } from "../../base/process.ts";
+import { type Host, loadHost, selectIdentity } from "../../config/identity.ts";
+import { hostConfigPath } from "../../config/paths.ts";
+import { currentSession, type Session, sessionFile } from "../../config/session.ts";
+import { oneLine } from "../../output/quote.ts";
+import { answerHook } from "./hook-io.ts";
+
+export const ARM_REQUEST =
+  "[bus-waker] Nothing can wake this session for ntfy-bus mail. Run `ntfy-bus wait` now with the Bash tool, as a " +
+  "background task, then go on with the prompt. When it exits, run `ntfy-bus inbox` and start it again.";
+
+/** Pins the session's identity, has Claude Code watch its doorbell, and starts the process that rings it. */
+export async function onSessionStart(): Promise<void> {
+  const host = await loadHost().catch(async (error) => {
+    if (await statOf(hostConfigPath())) await answerHook("SessionStart", {}, refusal(error));
+  });
+  if (!host) return;
+  const session = currentSession();
+  // A client that does not name its process cannot be served by one that must end with it.
+  if (!session?.pid) return answerHook("SessionStart", { additionalContext: ARM_REQUEST });
+
+  if (!host.isLocked) await pinProject(host, session);
+  const problem = await selectIdentity(host).then(
+    () => undefined,
+    (error) => untold(host, session, refusal(error)),
+  );
+  const watchPaths = (await isOneShot(session.pid)) ? undefined : await doorbellOf(host, session);
+  if (watchPaths) startRinger();
+  await answerHook("SessionStart", { watchPaths, additionalContext: problem }, problem);
+}
+
+/** Claude Code drops the watch when the model changes folder. */
+export async function onCwdChanged(): Promise<void> {
+  const session = currentSession();
+  const host = await loadHost().catch(() => undefined);
+  if (!host || !session?.pid || (await isOneShot(session.pid))) return;
+  await answerHook("CwdChanged", { watchPaths: await doorbellOf(host, session) });
+}
+
+/** `claude -p` answers once and ends. With streamed input it is a session like any other. */
+export async function isOneShot(pid: number): Promise<boolean> {
+  const attended = process.env.CLAUDE_CODE_SESSION_ATTENDED;
+  if (attended === "1") return false;
+  const commandLine = await commandLineOf(pid);
+  if (/\s--input-format[ =]stream-json\s/.test(commandLine)) return false;
+  return attended === "0" || /\s(?:-p|--print)\s/.test(commandLine);
+}
+
+/** If the session has one already, the new one ends at once. */
+export function startRinger(): void {
+  Bun.spawn([process.execPath, "hook", "ringer"], { detached: true, stdio: ["ignore", "ignore", "ignore"] }).unref();
+}
+
+/** Commands of the Bash tool are not told the project's folder, and may run anywhere. */
+async function pinProject({ stateDir }: Host, session: Session): Promise<void> {
+  const path = sessionFile(stateDir, session, "project");
+  const folder = process.env.CLAUDE_PROJECT_DIR || process.cwd();
+  if ((await readText(path)) !== folder) await Bun.write(path, folder);
+}
+
+async function doorbellOf({ stateDir }: Host, session: Session): Promise<string[]> {
+  const path = sessionFile(stateDir, session, "doorbell");
+  await Bun.write(path, ".");
+  return [path];
+}
+
+function refusal(error: unknown): string {
+  return `ntfy-bus is off in this session. ${oneLine(explain(error), 600)}`;
+}
+
+/** This hook runs again after /clear and /compact. */
+async function untold({ stateDir }: Host, session: Session, text: string): Promise<string | undefined> {
+  const path = sessionFile(stateDir, session, "told");
+  if ((await readText(path)) === text) return undefined;
+  await Bun.write(path, text);
+  return text;
+}

@@ -1,0 +1,65 @@
+import { readText, statOf } from "../base/files.ts";
+import { commandLineOf } from "../base/process.ts";
+import { configuredPath, loadHost, loadIdentity } from "../config/identity.ts";
+import { hostConfigPath } from "../config/paths.ts";
+import { type Config, parseConfig } from "../config/schema.ts";
+import { currentSession } from "../config/session.ts";
+import { captureHealth } from "../mail/health.ts";
+import { type Mailbox, mailboxOf } from "../mail/mailbox.ts";
+import { memberState } from "../store/members.ts";
+import { queueOf } from "../store/outbox.ts";
+import { liveProcesses } from "../store/processes.ts";
+import { liveWakers } from "./wakers.ts";
+
+export interface Segment {
+  state: "armed" | "down" | "silent";
+  unread: number;
+  queued: number;
+  /** Empty where nothing is to be shown. */
+  text: string;
+}
+
+const SILENT: Segment = { state: "silent", unread: 0, queued: 0, text: "" };
+
+/** Never throws, and asks no server. A config or store that cannot be used means that mail cannot arrive. */
+export async function statuslineSegment(): Promise<Segment> {
+  let config: Config | undefined;
+  try {
+    const identity = await loadIdentity();
+    config = identity.config;
+    if (isOff(config)) return SILENT;
+    const mailbox = await mailboxOf(identity, currentSession());
+    const { store, member, bus } = mailbox;
+    const isArmed = (await hasWaker(mailbox)) && captureHealth(bus).isHealthy;
+    return segment(config, isArmed, memberState(store, member.id).unread, queueOf(store, member.id).queued);
+  } catch {
+    if (!(await statOf(hostConfigPath()).catch(() => undefined))) return SILENT;
+    config ??= (await loadHost().catch(() => undefined))?.config ?? parseConfig("{}", "");
+    return isOff(config) ? SILENT : segment(config, false, 0, 0);
+  }
+}
+
+function isOff({ statusline, waker }: Config): boolean {
+  return !statusline.enabled || waker.mode === "none";
+}
+
+function segment({ statusline }: Config, isArmed: boolean, unread: number, queued: number): Segment {
+  const counts = [unread > 0 && `${unread} unread`, queued > 0 && `${queued} queued`].filter(Boolean).join(", ");
+  const state = isArmed ? `${statusline.icon_armed} armed` : `${statusline.icon_down} DOWN`;
+  const text = `${statusline.label}: ${state}${counts && ` (${counts})`}`;
+  return { state: isArmed ? "armed" : "down", unread, queued, text: isArmed || statusline.show_when_down ? text : "" };
+}
+
+async function hasWaker(mailbox: Mailbox): Promise<boolean> {
+  const { identity, session, store, member } = mailbox;
+  const { mode, systemd_unit, pidfile, cmdline_match } = identity.config.waker;
+  if (mode === "systemd") return Bun.spawnSync(["systemctl", "--user", "is-active", "-q", "--", systemd_unit]).success;
+  if (mode !== "pidfile") return liveWakers(mailbox).some(({ key }) => !session || key === session.key);
+
+  const path = configuredPath(identity, pidfile);
+  const pid = Number(path && (await readText(path)));
+  if (!(Number.isInteger(pid) && pid > 0)) return false;
+  if (liveProcesses(store, member.id).some((row) => row.role === "daemon" && row.pid === pid)) return true;
+  const commandLine = await commandLineOf(pid);
+  return commandLine !== "" && new RegExp(cmdline_match).test(commandLine);
+}

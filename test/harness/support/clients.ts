@@ -1,0 +1,20 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT } from "../../support/binary.ts";
+
+const DIR = join(ROOT, ".cache", "clients");
+const PLATFORM = `linux-${process.arch}`;
+/** Each maker's own package for this platform. CLIENTS=latest tries the newest. */
+const version = (pinned) => process.env.CLIENTS ?? pinned;
+const PACKAGES = {
+  [`@anthropic-ai/claude-code-${PLATFORM}`]: version("2.1.358"),
+};
+
+export const CLAUDE = join(DIR, "node_modules", `@anthropic-ai/claude-code-${PLATFORM}`, "claude");
+
+export function installClients() {
+  mkdirSync(DIR, { recursive: true });
+  writeFileSync(join(DIR, "package.json"), JSON.stringify({ private: true, dependencies: PACKAGES }));
+  const { success, stderr } = Bun.spawnSync([process.execPath, "install", "--ignore-scripts"], { cwd: DIR });
+  if (!success) throw new Error(`The clients could not be installed:\n${stderr}`);
+}
