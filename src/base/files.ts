@@ -1,4 +1,3 @@
-import type { Stats } from "node:fs";
 import { dirname } from "node:path";
 import { hasCode } from "./error.ts";
 
@@ -15,8 +14,12 @@ export function readText(path: string): Promise<string | undefined> {
   return Bun.file(path).text().catch(ignoreMissing);
 }
 
-export function statOf(path: string): Promise<Stats | undefined> {
-  return Bun.file(path).stat().catch(ignoreMissing);
+/** What Bun gives as the time of a file that is not there. */
+const NEVER = 2 ** 52 - 1;
+
+/** True of a folder too. Unlike Bun's own `exists` and `stat`, it needs no second thread. */
+export function exists(path: string): boolean {
+  return Bun.file(path).lastModified !== NEVER;
 }
 
 /** Changes whenever the file is written, replaced or removed. */

@@ -1,5 +1,5 @@
 import { explain } from "../base/error.ts";
-import { statOf } from "../base/files.ts";
+import { exists } from "../base/files.ts";
 import { stopWithProcess, untilStopped } from "../base/process.ts";
 import { hostConfigPath } from "../config/paths.ts";
 import { currentSession } from "../config/session.ts";
@@ -19,7 +19,7 @@ export default defineCommand({
       signal: stop.signal,
       connect: () => ({ ring: (ring) => printNotice(ring, json).catch(() => stop.abort("the end of its reader")) }),
       async onError(error) {
-        if ((await statOf(hostConfigPath())) || (await isTerminal(2))) warn(explain(error));
+        if (exists(hostConfigPath()) || (await isTerminal(2))) warn(explain(error));
       },
     });
     if (!stop.signal.reason.startsWith("SIG")) note(`Stopped by ${stop.signal.reason}.`);

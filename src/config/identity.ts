@@ -1,10 +1,12 @@
 import { join } from "node:path";
 import { BusError } from "../base/error.ts";
-import { nodeFs, readText, statOf } from "../base/files.ts";
+import { exists, nodeFs, readText } from "../base/files.ts";
 import { BROADCAST_KEY, isName, nameKey } from "../protocol/names.ts";
+import { DEFAULT_TOPIC, LOCAL_ENDPOINT } from "./endpoint.ts";
+import { readConfig } from "./parsed.ts";
 import { busHome, CONFIG_FILE, envFiles, expandPath, hostConfigPath, lifeOsMarker } from "./paths.ts";
 import { approvalOf, approvalPath, findCheckout, type RepoConfig, readRepoConfig } from "./repo.ts";
-import { type AuthEnv, type Config, DEFAULT_TOPIC, LOCAL_ENDPOINT, parseConfig } from "./schema.ts";
+import type { AuthEnv, Config } from "./schema.ts";
 import { currentSession, type Session, sessionFile } from "./session.ts";
 
 export interface Host {
@@ -56,13 +58,13 @@ export async function selectIdentity(host: Host, selection: Selection = {}): Pro
 
 export async function loadHost(): Promise<Host> {
   const path = hostConfigPath();
-  const source = await readText(path);
-  if (source === undefined) throw new BusError("config", `There is no bus config at ${path}.`, "Run `ntfy-bus setup`.");
-  return hostOf(parseConfig(source, path));
+  const file = await readConfig(path);
+  if (!file) throw new BusError("config", `There is no bus config at ${path}.`, "Run `ntfy-bus setup`.");
+  return hostOf(file.config);
 }
 
-export async function hostOf(config: Config): Promise<Host> {
-  const isLifeOs = (await statOf(lifeOsMarker())) !== undefined;
+export function hostOf(config: Config): Host {
+  const isLifeOs = exists(lifeOsMarker());
   const stateDir = expandPath(config.state_dir || "~/.claude/ntfy-bus");
   return { config, stateDir, isLifeOs, isLocked: isLifeOs || !config.per_repo_identity_allowed };
 }
@@ -83,7 +85,7 @@ export async function identityAt(host: Host, folder?: string): Promise<Identity>
 }
 
 export function identityFrom(host: Host, repo?: RepoConfig): Identity {
-  const config = repo ? parseConfig(repo.source, repo.path) : host.config;
+  const config = repo?.config ?? host.config;
   const configPath = repo?.path ?? hostConfigPath();
   const name = config.agent_id || config.recipient_filters.find(isName);
   if (!name) {
@@ -124,7 +126,7 @@ export async function projectDir(host: Host, selection: Selection = {}): Promise
     (session && (await readText(sessionFile(host.stateDir, session, "project"))));
   if (!chosen || chosen === process.cwd()) return process.cwd();
   const folder = expandPath(chosen, process.cwd());
-  if (await statOf(folder)) return nodeFs().realpathSync(folder);
+  if (exists(folder)) return nodeFs().realpathSync(folder);
   const next = "Correct NTFY_POLL_REPO or CLAUDE_PROJECT_DIR, or start the session again in the repo.";
   throw new BusError("config", `The folder that selects the identity is gone: ${folder}.`, next);
 }

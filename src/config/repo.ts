@@ -1,12 +1,11 @@
 import { dirname, join, resolve } from "node:path";
-import { readText, statOf, writeAtomically } from "../base/files.ts";
-import { digest, parseJson } from "../protocol/packet.ts";
+import { exists, nodeFs, readText, versionOf, writeAtomically } from "../base/files.ts";
+import { digest } from "../protocol/packet.ts";
+import { type ConfigFile, readConfig } from "./parsed.ts";
 import { busHome, CONFIG_FILE, privatePath, userHome } from "./paths.ts";
 
-export interface RepoConfig {
+export interface RepoConfig extends ConfigFile {
   root: string;
-  path: string;
-  source: string;
 }
 
 export interface Checkout {
@@ -17,13 +16,12 @@ export interface Checkout {
 
 /** The nearest folder, from `start` up, that has a bus config or is the top of a repo. */
 export async function findCheckout(start: string): Promise<Checkout | undefined> {
-  const homes = await Promise.all([busHome(), userHome()].map(statOf));
   for (let root = start; root !== dirname(root); root = dirname(root)) {
-    const [folder, git, config] = await Promise.all([".", ".git", CONFIG_FILE].map((name) => statOf(join(root, name))));
+    const isRepo = exists(`${root}/.git/`);
+    const mainRoot = !isRepo && exists(`${root}/.git`) ? await mainRootOf(root) : undefined;
     // A home's config is the host's, even when the home is a repo.
-    if (homes.some((home) => home?.ino === folder?.ino && home?.dev === folder?.dev)) return undefined;
-    const mainRoot = git?.isFile() ? await mainRootOf(root) : undefined;
-    if (config || mainRoot || git?.isDirectory()) return { root, mainRoot };
+    if (isHome(root)) return undefined;
+    if (isRepo || mainRoot || exists(join(root, CONFIG_FILE))) return { root, mainRoot };
   }
   return undefined;
 }
@@ -54,20 +52,26 @@ export function approvalText(config: RepoConfig): string {
 
 export async function approvedRoots(): Promise<string[]> {
   const folder = privatePath("approved");
-  if (!(await statOf(folder))) return [];
+  if (!exists(folder)) return [];
   const paths = await Array.fromAsync(new Bun.Glob("*.json").scan({ cwd: folder, absolute: true }));
   return (await Promise.all(paths.map(async (path) => String((await Bun.file(path).json()).root)))).sort();
 }
 
+/** HOME may name its folder through a link. Folders that differ in their time need no closer look. */
+function isHome(folder: string): boolean {
+  const isSame = (home: string): boolean =>
+    versionOf(home) === versionOf(folder) && nodeFs().realpathSync(home) === nodeFs().realpathSync(folder);
+  return [busHome(), userHome()].some((home) => home === folder || isSame(home));
+}
+
 async function configAt(root: string): Promise<RepoConfig | undefined> {
-  const path = join(root, CONFIG_FILE);
-  const source = await readText(path);
-  return source === undefined ? undefined : { root, path, source };
+  const file = await readConfig(join(root, CONFIG_FILE));
+  return file && { ...file, root };
 }
 
 /** Of the content, so that line endings and indentation need no new approval. */
 function fingerprint({ source }: RepoConfig): string {
-  return digest(JSON.stringify(parseJson(source) ?? source));
+  return digest(JSON.stringify(JSON.parse(source)));
 }
 
 async function mainRootOf(root: string): Promise<string | undefined> {

@@ -1,11 +1,7 @@
 import * as v from "valibot";
 import { BusError } from "../base/error.ts";
 import { isName, isWord, NAME_RULE } from "../protocol/names.ts";
-
-export const LOCAL_ENDPOINT = "local";
-export const DEFAULT_TOPIC = "agent-bus";
-export const TOPIC_PATTERN = /^[\w-]{1,64}$/;
-export const TOPIC_RULE = "1 to 64 letters, digits, - and _";
+import { normalEndpoint, TOPIC_PATTERN, TOPIC_RULE } from "./endpoint.ts";
 
 const text = v.pipe(v.string("text in quotes"), v.trim());
 const flag = v.boolean("true or false, without quotes");
@@ -109,12 +105,4 @@ export function parseConfigJson(source: string, path: string): unknown {
     const next = "Fix its syntax: keys and text take straight double quotes, with no comments or trailing commas.";
     throw new BusError("config", `${path} is not valid JSON (${reason}).`, next);
   }
-}
-
-/** One spelling for each server, or nothing if the text names none. */
-export function normalEndpoint(value: string): string | undefined {
-  if (value === "" || value.toLowerCase() === LOCAL_ENDPOINT) return value.toLowerCase();
-  const url = URL.parse(value);
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search || url.hash) return;
-  return url.origin + url.pathname.replace(/\/+$/, "");
 }

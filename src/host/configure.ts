@@ -2,17 +2,11 @@ import { hostname } from "node:os";
 import { basename, join } from "node:path";
 import { BusError } from "../base/error.ts";
 import { hasCredentials } from "../config/credentials.ts";
+import { DEFAULT_TOPIC, LOCAL_ENDPOINT, normalEndpoint, TOPIC_PATTERN, TOPIC_RULE } from "../config/endpoint.ts";
 import { type Host, hostOf, type Identity, identityFrom, projectDir } from "../config/identity.ts";
 import { busHome, CONFIG_FILE, hostConfigPath } from "../config/paths.ts";
 import { approvalOf, approvalPath, approvalText, findCheckout, readRepoConfig } from "../config/repo.ts";
-import {
-  DEFAULT_TOPIC,
-  LOCAL_ENDPOINT,
-  normalEndpoint,
-  parseConfig,
-  TOPIC_PATTERN,
-  TOPIC_RULE,
-} from "../config/schema.ts";
+import { parseConfig } from "../config/schema.ts";
 import { isName, NAME_RULE, nameKey } from "../protocol/names.ts";
 import { namesIn } from "../protocol/title.ts";
 import { type Change, writeFile } from "./changes.ts";
@@ -38,7 +32,7 @@ const USUAL_CREDENTIALS = [{ token: "NTFY_TOKEN" }, { username: "NTFY_USERNAME",
 export async function planConfig(choices: Choices): Promise<Configuration> {
   checkChoices(choices);
   const file = new JsonFile(hostConfigPath());
-  const before = await hostOf(parseConfig(file.source, file.path));
+  const before = hostOf(parseConfig(file.source, file.path));
   if (choices.repo && before.isLifeOs) {
     const next = "Run `ntfy-bus setup` without --repo.";
     throw new BusError(
@@ -56,7 +50,7 @@ export async function planConfig(choices: Choices): Promise<Configuration> {
   file.fill(["topic"], DEFAULT_TOPIC);
   fillStatePaths(file, "");
   if (choices.repo && before.isLocked) file.set(["per_repo_identity_allowed"], true);
-  const host = await hostOf(parseConfig(file.source, file.path));
+  const host = hostOf(parseConfig(file.source, file.path));
   if (!choices.repo) return { changes: file.changes(), identity: identityFrom(host), remarks: [] };
 
   const repo = await planRepo(host, choices);
@@ -94,7 +88,7 @@ async function planRepo(host: Host, choices: Choices): Promise<Omit<Configuratio
   await applyChoices(file, { ...choices, agent });
   if (choices.endpoint) file.fill(["topic"], host.config.topic ?? DEFAULT_TOPIC);
   fillStatePaths(file, `.${nameKey(agent)}`);
-  const config = { root, path: file.path, source: file.source };
+  const config = { root, path: file.path, source: file.source, config: parseConfig(file.source, file.path) };
   const approval = writeFile(approvalPath(root), approvalText(config)).map((change) => ({
     ...change,
     summary: `approve ${file.path}`,

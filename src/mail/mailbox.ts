@@ -1,5 +1,5 @@
+import { LOCAL_ENDPOINT } from "../config/endpoint.ts";
 import { type Identity, loadIdentity, type Selection } from "../config/identity.ts";
-import { LOCAL_ENDPOINT } from "../config/schema.ts";
 import { currentSession, type Session } from "../config/session.ts";
 import { nameKey } from "../protocol/names.ts";
 import { findOrAddBus } from "../store/buses.ts";
@@ -30,7 +30,7 @@ export async function openMailbox(selection: Selection = {}): Promise<Mailbox> {
 
 /** `setupAt` is given by `setup`. Otherwise a new identity counts as set up when its config was written. */
 export async function mailboxOf(identity: Identity, session?: Session, setupAt?: number): Promise<Mailbox> {
-  const store = await Store.open(identity.host.stateDir);
+  const store = Store.open(identity.host.stateDir);
   const { endpoint, topic } = identity.bus;
   const bus = {
     store,

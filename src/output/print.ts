@@ -39,7 +39,6 @@ export async function isTerminal(descriptor: 0 | 1 | 2): Promise<boolean> {
  * an inherited descriptor cannot be. Only Linux shows that flag.
  */
 export async function assertStdoutOpen(): Promise<void> {
-  if (!(await Bun.stdout.stat()).isCharacterDevice()) return;
   const flags = /^flags:\s*(\d+)/m.exec((await readText("/proc/self/fdinfo/1")) ?? "")?.[1] ?? "0";
   if (Number.parseInt(flags, 8) & CLOSE_ON_EXEC) throw outputError("it is closed");
 }

@@ -1,3 +1,5 @@
+import { isWord } from "../protocol/names.ts";
+
 // Controls, line separators, bidi overrides and invisible tag characters: all can hide or fake text.
 const HIDDEN = /[^\P{Cc}\t\n]|[\u2028\u2029\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
 const TAG_START = /<(?=[\s\u200b-\u200f\u2060\ufeff]{0,8}\/|[\u200b-\u200f\u2060\ufeff]|[A-Za-z_!?|])/g;
@@ -22,7 +24,7 @@ export function quoted(text: string, maxLength?: number): string {
 
 /** A name as it is; anything else that a sender called itself, in quotes. */
 export function shownName(name: string): string {
-  return /^[\p{L}\p{N}\p{M}_.-]{1,64}$/u.test(name) ? name : quoted(name, 64);
+  return isWord(name) ? name : quoted(name, 64);
 }
 
 /** Every line starts with a bar, and none of our own lines does. */

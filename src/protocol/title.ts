@@ -1,5 +1,5 @@
 import { BusError } from "../base/error.ts";
-import { BROADCAST, BROADCAST_KEY, isConnector, isName, NAME_PATTERN, NAME_RULE, nameKey } from "./names.ts";
+import { BROADCAST, BROADCAST_KEY, isConnector, isName, NAME_RULE, nameKey, namePattern } from "./names.ts";
 
 export interface Route {
   /** Empty when the title routes nowhere. */
@@ -12,14 +12,9 @@ export interface Route {
 export const MAX_TITLE_BYTES = 1024;
 export const USUAL_TITLE_LENGTH = 80;
 
-const SYMBOL = String.raw`→|➡\uFE0F?|👉[\u{1F3FB}-\u{1F3FF}]?|--?>`;
-const SYMBOL_POINTER = new RegExp(SYMBOL, "u");
-const ANY_POINTER = new RegExp(String.raw`${SYMBOL}|\s[tT][oO]\s`, "u");
-const NAMES = new RegExp(NAME_PATTERN, "gu");
-const LEADING_LIST = new RegExp(
-  String.raw`^\s*@?${NAME_PATTERN}(?:(?:\s*[,&+/]\s*(?:and\s+)?|\s+and\s+)@?${NAME_PATTERN})*`,
-  "iu",
-);
+const SYMBOL_POINTER = /→|➡\uFE0F?|👉[\u{1F3FB}-\u{1F3FF}]?|--?>/u;
+const ANY_POINTER = new RegExp(`${SYMBOL_POINTER.source}|\\s[tT][oO]\\s`, "u");
+const LEADING_LIST = String.raw`^\s*@?NAME(?:(?:\s*[,&+/]\s*(?:and\s+)?|\s+and\s+)@?NAME)*`;
 
 export function parseTitle(title: string | null | undefined): Route {
   const text = (title ?? "").trim();
@@ -33,7 +28,7 @@ export function parseTitle(title: string | null | undefined): Route {
 
   const listStart = pointer.index + pointer[0].length;
   const afterPointer = header.slice(listStart);
-  const list = colon < 0 ? (LEADING_LIST.exec(afterPointer)?.[0] ?? "") : afterPointer;
+  const list = colon < 0 ? (namePattern(LEADING_LIST, "i", afterPointer).exec(afterPointer)?.[0] ?? "") : afterPointer;
   return {
     from: header
       .slice(0, pointer.index)
@@ -59,7 +54,7 @@ export function isNamed(to: readonly string[], filters: readonly string[]): bool
 }
 
 export function namesIn(text: string): string[] {
-  return (text.match(NAMES) ?? []).filter((word) => !isConnector(word));
+  return (text.match(namePattern("NAME", "g", text)) ?? []).filter((word) => !isConnector(word));
 }
 
 /** Checks what a user typed, and gives a route whose title parses back to the same. */

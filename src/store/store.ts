@@ -1,7 +1,7 @@
-import { Database, type SQLQueryBindings, type Statement } from "bun:sqlite";
+import { constants, Database, type SQLQueryBindings, type Statement } from "bun:sqlite";
 import { join } from "node:path";
 import { BusError, codeOf, hasCode } from "../base/error.ts";
-import { nodeFs, statOf } from "../base/files.ts";
+import { exists, nodeFs } from "../base/files.ts";
 import { bellPath } from "../config/paths.ts";
 import { tryLock } from "./lock.ts";
 import { SCHEMA, SCHEMA_VERSION } from "./schema.ts";
@@ -22,22 +22,21 @@ export class Store {
   private constructor(
     readonly dir: string,
     private readonly database: Database,
-    private readonly inode: number,
   ) {}
 
-  static async open(dir: string): Promise<Store> {
+  static open(dir: string): Store {
     try {
-      return await Store.connect(dir);
+      return Store.connect(dir);
     } catch (error) {
       if (!isCorruption((error as Error).cause)) throw error;
       return Store.connect(dir);
     }
   }
 
-  private static async connect(dir: string): Promise<Store> {
+  private static connect(dir: string): Store {
     const path = join(dir, FILE);
-    const stats = (await statOf(path)) ?? createFiles(dir);
-    const store = new Store(dir, new Database(path, { strict: true }), stats.ino);
+    if (!exists(path)) createFiles(dir);
+    const store = new Store(dir, new Database(path, { strict: true }));
     store.guarded(() => store.database.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT}; ${TUNING}`));
     if (store.version() !== SCHEMA_VERSION) store.initialise();
     return store;
@@ -101,7 +100,9 @@ export class Store {
 
   /** Another process has set this file aside, or someone removed it. */
   isReplaced(): boolean {
-    return nodeFs().statSync(this.path, { throwIfNoEntry: false })?.ino !== this.inode;
+    const hasMoved = new Int32Array(1);
+    this.database.fileControl(constants.SQLITE_FCNTL_HAS_MOVED, hasMoved);
+    return hasMoved[0] !== 0;
   }
 
   close(): void {
@@ -168,9 +169,8 @@ function isCorruption(error: unknown): boolean {
   return /^SQLITE_(?:CORRUPT|NOTADB)/.test(codeOf(error));
 }
 
-function createFiles(dir: string): { ino: number } {
+function createFiles(dir: string): void {
   const fs = nodeFs();
   fs.mkdirSync(join(dir, "locks"), { recursive: true, mode: 0o700 });
   fs.appendFileSync(join(dir, FILE), "", { mode: 0o600 });
-  return fs.statSync(join(dir, FILE));
 }

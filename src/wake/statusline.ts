@@ -1,8 +1,8 @@
-import { readText, statOf } from "../base/files.ts";
+import { exists, readText } from "../base/files.ts";
 import { commandLineOf } from "../base/process.ts";
 import { configuredPath, loadHost, loadIdentity } from "../config/identity.ts";
 import { hostConfigPath } from "../config/paths.ts";
-import { type Config, parseConfig } from "../config/schema.ts";
+import type { Config } from "../config/schema.ts";
 import { currentSession } from "../config/session.ts";
 import { captureHealth } from "../mail/health.ts";
 import { type Mailbox, mailboxOf } from "../mail/mailbox.ts";
@@ -33,8 +33,9 @@ export async function statuslineSegment(): Promise<Segment> {
     const isArmed = (await hasWaker(mailbox)) && captureHealth(bus).isHealthy;
     return segment(config, isArmed, memberState(store, member.id).unread, queueOf(store, member.id).queued);
   } catch {
-    if (!(await statOf(hostConfigPath()).catch(() => undefined))) return SILENT;
-    config ??= (await loadHost().catch(() => undefined))?.config ?? parseConfig("{}", "");
+    if (!exists(hostConfigPath())) return SILENT;
+    config ??= (await loadHost().catch(() => undefined))?.config;
+    config ??= (await import("../config/schema.ts")).parseConfig("{}", "");
     return isOff(config) ? SILENT : segment(config, false, 0, 0);
   }
 }

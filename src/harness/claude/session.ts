@@ -1,5 +1,5 @@
 import { explain } from "../../base/error.ts";
-import { readText, statOf } from "../../base/files.ts";
+import { exists, readText } from "../../base/files.ts";
 import { commandLineOf } from "../../base/process.ts";
 import { type Host, loadHost, selectIdentity } from "../../config/identity.ts";
 import { hostConfigPath } from "../../config/paths.ts";
@@ -14,7 +14,7 @@ export const ARM_REQUEST =
 /** Pins the session's identity, has Claude Code watch its doorbell, and starts the process that rings it. */
 export async function onSessionStart(): Promise<void> {
   const host = await loadHost().catch(async (error) => {
-    if (await statOf(hostConfigPath())) await answerHook("SessionStart", {}, refusal(error));
+    if (exists(hostConfigPath())) await answerHook("SessionStart", {}, refusal(error));
   });
   if (!host) return;
   const session = currentSession();

@@ -1,0 +1,29 @@
+import { readText, versionOf, writeAtomically } from "../base/files.ts";
+import { privatePath } from "./paths.ts";
+import type { Config } from "./schema.ts";
+
+export interface ConfigFile {
+  path: string;
+  source: string;
+  config: Config;
+}
+
+/**
+ * Reads and checks a config, or gives nothing if there is none. Running the schema adds a third to a hook's time, so
+ * its result is kept for as long as the file's text and this binary stay the same.
+ */
+export async function readConfig(path: string): Promise<ConfigFile | undefined> {
+  const keptPath = privatePath("parsed", Bun.hash(path).toString(36));
+  const [source, kept] = await Promise.all([readText(path), readText(keptPath).catch(() => undefined)]);
+  if (source === undefined) return undefined;
+  const stamp = `${Bun.hash(source)} ${versionOf(process.execPath)}\n`;
+  if (kept?.startsWith(stamp)) return { path, source, config: JSON.parse(kept.slice(stamp.length)) };
+
+  const config = (await import("./schema.ts")).parseConfig(source, path);
+  try {
+    writeAtomically(keptPath, stamp + JSON.stringify(config));
+  } catch {
+    // A sandbox may not write here, and loses nothing but time.
+  }
+  return { path, source, config };
+}
