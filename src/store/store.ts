@@ -100,7 +100,7 @@ export class Store {
 
   /** Another process has set this file aside, or someone removed it. */
   isReplaced(): boolean {
-    const hasMoved = new Int32Array(1);
+    const hasMoved = new Int32Array(2);
     this.database.fileControl(constants.SQLITE_FCNTL_HAS_MOVED, hasMoved);
     return hasMoved[0] !== 0;
   }
