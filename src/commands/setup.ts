@@ -1,38 +1,47 @@
-import { HARNESSES } from "../harness/index.ts";
-import { planConfig } from "../host/configure.ts";
-import { harnessesNamed } from "../host/harness.ts";
-import { mailboxOf } from "../mail/mailbox.ts";
-import { roundTrip } from "../mail/round-trip.ts";
-import { sharedNameWarning } from "../mail/trust.ts";
-import { printLines, warn } from "../output/print.ts";
+import { BusError } from "../base/error.ts";
+import { findCheckout } from "../config/repo.ts";
+import { type Choices, planConfig } from "../host/configure.ts";
+import { runSetup } from "../host/setup.ts";
+import { askText, askYes, mayAsk } from "./asking.ts";
 import { defineCommand } from "./command.ts";
+import { SETUP_FLAGS, setupFrom } from "./setting-up.ts";
 
 export default defineCommand({
   example: "ntfy-bus setup --agent Alice --endpoint https://ntfy.example.com\nntfy-bus setup --repo --agent Bob",
   args: {
-    agent: { type: "string", valueHint: "NAME", description: "This identity's name" },
     endpoint: { type: "string", valueHint: "URL|local", description: "The ntfy server, or local for this host only" },
     topic: { type: "string", valueHint: "T", description: "The topic (default agent-bus)" },
     repo: { type: "boolean", description: "Give this repo an identity of its own" },
-    harness: { type: "string", valueHint: "claude|none", description: "What to wire (default Claude Code, if found)" },
+    "swap-password": { type: "boolean", description: "Get a token with the password, and use that from now on" },
+    ...SETUP_FLAGS,
   },
-  async run(choices) {
-    const harnesses = choices.harness
-      ? harnessesNamed(HARNESSES, choices.harness)
-      : HARNESSES.filter((h) => h.isFound());
-    const { changes, identity, remarks } = await planConfig(choices);
-    for (const plan of harnesses.map((harness) => harness.install(identity.host))) {
-      changes.push(...plan.changes);
-      remarks.push(...plan.remarks);
-    }
-    for (const change of changes) await change.apply();
-    await printLines([...changes.map(({ summary }) => summary), ...remarks]);
-    const mailbox = await mailboxOf(identity, undefined, Date.now());
-    const { milliseconds } = await roundTrip(mailbox);
-    const warning = await sharedNameWarning(mailbox.store, mailbox.member);
-    if (warning) warn(warning);
-    await printLines([
-      `${identity.name} is on the bus: a message went round ${identity.bus.endpoint} in ${milliseconds} ms.`,
-    ]);
+  async run(args) {
+    const given = { agent: args.agent, endpoint: args.endpoint, topic: args.topic, repo: args.repo };
+    const choices = (await mayAsk(args.yes)) ? await askForTheRest(given) : given;
+    await runSetup({ ...(await setupFrom(args, args["swap-password"])), ...choices });
   },
 });
+
+async function askForTheRest(given: Choices): Promise<Choices> {
+  const { host } = (await planConfig({})).identity;
+  const isOpen = Object.values(given).every((value) => value === undefined);
+  const mayBeRepo = isOpen && !host.isLifeOs && (await findCheckout(process.cwd())) !== undefined;
+  const repo =
+    given.repo || (mayBeRepo && (await askYes("Give this repo a name of its own, apart from the host's?", false)));
+  if (
+    given.repo &&
+    !host.isLifeOs &&
+    host.isLocked &&
+    !(await askYes("Allow per-repo identities on this host?", true))
+  ) {
+    throw new BusError("other", "Nothing was changed.", "Run `ntfy-bus setup` for one identity on the whole host.");
+  }
+  const { name, bus } = (await planConfig({ ...given, repo })).identity;
+  const agent = given.agent ?? (await askText("What is this agent's name on the bus?", name));
+  if (repo || given.endpoint) return { ...given, repo, agent };
+  return {
+    ...given,
+    agent,
+    endpoint: await askText("Which bus? An ntfy server's URL, or local for this host only.", bus.endpoint),
+  };
+}

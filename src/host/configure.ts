@@ -10,6 +10,7 @@ import { parseConfig } from "../config/schema.ts";
 import { isName, NAME_RULE, nameKey } from "../protocol/names.ts";
 import { namesIn } from "../protocol/title.ts";
 import { type Change, writeFile } from "./changes.ts";
+import { storeToken, tokenVariable } from "./env-file.ts";
 import { JsonFile } from "./json-file.ts";
 
 export interface Choices {
@@ -17,6 +18,10 @@ export interface Choices {
   endpoint?: string;
   topic?: string;
   repo?: boolean;
+  /** For a host that has no name yet. */
+  suggestedName?: string;
+  /** Stored as the host's credentials for its endpoint. */
+  token?: string;
 }
 
 export interface Configuration {
@@ -44,22 +49,27 @@ export async function planConfig(choices: Choices): Promise<Configuration> {
   const own = choices.repo ? {} : choices;
   await applyChoices(file, {
     ...own,
-    agent: own.agent ?? (before.config.agent_id || before.config.recipient_filters.find(isName) || defaultHostName()),
+    agent:
+      own.agent ??
+      (before.config.agent_id ||
+        before.config.recipient_filters.find(isName) ||
+        choices.suggestedName ||
+        nameFrom(hostname().split(".")[0] ?? "")),
   });
   file.fill(["endpoint"], LOCAL_ENDPOINT);
   file.fill(["topic"], DEFAULT_TOPIC);
   fillStatePaths(file, "");
   if (choices.repo && before.isLocked) file.set(["per_repo_identity_allowed"], true);
+  const variable = tokenVariable(normalEndpoint(String(file.get("endpoint"))) ?? "");
+  if (choices.token) file.set(["auth_env"], { token: variable });
   const host = hostOf(parseConfig(file.source, file.path));
-  if (!choices.repo) return { changes: file.changes(), identity: identityFrom(host), remarks: [] };
+  // The token goes first, since running processes follow the config at once.
+  const secrets = choices.token ? storeToken(variable, choices.token) : [];
+  if (!choices.repo) return { changes: [...secrets, ...file.changes()], identity: identityFrom(host), remarks: [] };
 
   const repo = await planRepo(host, choices);
   const optIn = "Per-repo identities are now allowed on this host. A repo's config counts only once it is approved.";
   return { ...repo, changes: [...file.changes(), ...repo.changes], remarks: before.isLocked ? [optIn] : [] };
-}
-
-export function defaultHostName(): string {
-  return nameFrom(hostname().split(".")[0] ?? "");
 }
 
 async function planRepo(host: Host, choices: Choices): Promise<Omit<Configuration, "remarks">> {

@@ -1,14 +1,21 @@
 import { BusError } from "../base/error.ts";
-import type { Host } from "../config/identity.ts";
-import type { Plan } from "./changes.ts";
+import type { Host, Identity } from "../config/identity.ts";
+import type { Change, Plan } from "./changes.ts";
+import type { Finding } from "./doctor/finding.ts";
 
-/** What `setup` needs of a coding agent's client. */
+/** What `setup`, `doctor` and `uninstall` need of a coding agent's client. */
 export interface Harness {
   /** As in `--harness`. */
   name: string;
   title: string;
   isFound(): boolean;
-  install(host: Host): Plan;
+  isWired(): boolean;
+  /** Plans no change where the wiring is as it should be, which is how `doctor` checks it. */
+  install(identity: Identity): Plan;
+  /** `host` is missing where the config is gone or broken. */
+  uninstall(host: Host | undefined): Change[];
+  /** Faults that `install` would not mend. */
+  examine?(): Finding[];
 }
 
 /** `list` is what was typed after `--harness`. */

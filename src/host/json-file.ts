@@ -2,6 +2,7 @@ import { type JSONPath, type ParseError, parse, printParseErrorCode } from "json
 import { BusError } from "../base/error.ts";
 import { type Change, currentText, writeFile } from "./changes.ts";
 import { without, withValue } from "./json-edit.ts";
+import { editSharedFile } from "./shared-file.ts";
 
 /** Edits a JSON file in memory, leaving everything that is not edited as it was written. */
 export class JsonFile {
@@ -62,6 +63,27 @@ export class JsonFile {
     }
     if (list.length === 0) this.set(path, [item]);
     else if (!list.includes(item)) this.set([...path, -1], item);
+  }
+
+  /** Takes items out of a list. A list or object that this leaves empty goes too. */
+  removeItems(path: JSONPath, isUnwanted: (item: unknown) => boolean): void {
+    const list = this.get(...path);
+    if (!Array.isArray(list) || !list.some(isUnwanted)) return;
+    if (list.every(isUnwanted)) return void this.removeKey(path);
+    for (const index of [...list.keys()].reverse()) if (isUnwanted(list[index])) this.set([...path, index], undefined);
+  }
+
+  /** An object that this leaves empty goes too. */
+  removeKey(path: JSONPath): void {
+    if (this.get(...path) === undefined) return;
+    const parent = path.slice(0, -1);
+    if (parent.length > 0 && Object.keys(this.get(...parent) as object).length === 1) this.removeKey(parent);
+    else this.set(path, undefined);
+  }
+
+  /** For a file of another program. */
+  sharedChanges(): Change[] {
+    return this.details.length > 0 ? editSharedFile(this.path, this.bom + this.text, this.details) : [];
   }
 
   changes(mode?: number): Change[] {

@@ -17,7 +17,7 @@ import { handOver, isUpgraded } from "./upgrade.ts";
 export interface Task {
   /** Called at the start, when the store has changed, and every two seconds. Never twice at once. */
   look(): Promise<void> | void;
-  stop?(): void;
+  stop?(): Promise<void>;
 }
 
 export interface Residence {
@@ -114,7 +114,7 @@ class Stay {
       clearInterval(this.holderCheck);
       watcher?.close();
       this.capture?.stop();
-      task?.stop?.();
+      await task?.stop?.();
       await settlePublishes();
       presence?.release();
       await store.ringBell();

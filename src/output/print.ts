@@ -1,7 +1,8 @@
 import { BusError, codeOf } from "../base/error.ts";
-import { readText } from "../base/files.ts";
+import { nodeFs, readText } from "../base/files.ts";
 import { withoutControls } from "./quote.ts";
 
+const MAX_LOG_BYTES = 1024 * 1024;
 const CLOSE_ON_EXEC = 0o2000000;
 
 /** Resolves only when stdout has taken every byte. Callers mark mail as read after that. */
@@ -23,6 +24,9 @@ export function printJson(objects: readonly unknown[]): Promise<void> {
 
 /** A line for stderr. Losing one is never worth failing the command. */
 export function note(text: string): void {
+  // launchd appends a service's stderr to a file for ever.
+  const log = process.env.NTFY_BUS_LOG;
+  if (log && Bun.file(log).size > MAX_LOG_BYTES) nodeFs().truncateSync(log);
   Bun.write(Bun.stderr, `${withoutControls(text)}\n`).catch(() => {});
 }
 

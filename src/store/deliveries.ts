@@ -77,6 +77,12 @@ export function deliveriesAfter(
   return store.all(sql, after, member, limit);
 }
 
+/** The number after which a member has this many deliveries. */
+export function startOfTail(store: Store, member: number, length: number): number {
+  const sql = "SELECT n FROM deliveries WHERE +member = ? ORDER BY n DESC LIMIT 1 OFFSET ?";
+  return store.get<{ n: number }>(sql, member, length)?.n ?? 0;
+}
+
 export function lastDeliveryNumber(store: Store): number {
   return store.get<{ n: number | null }>("SELECT max(n) AS n FROM deliveries")?.n ?? 0;
 }

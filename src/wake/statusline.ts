@@ -1,6 +1,5 @@
-import { exists, readText } from "../base/files.ts";
-import { commandLineOf } from "../base/process.ts";
-import { configuredPath, loadHost, loadIdentity } from "../config/identity.ts";
+import { exists } from "../base/files.ts";
+import { loadHost, loadIdentity } from "../config/identity.ts";
 import { hostConfigPath } from "../config/paths.ts";
 import type { Config } from "../config/schema.ts";
 import { currentSession } from "../config/session.ts";
@@ -8,7 +7,6 @@ import { captureHealth } from "../mail/health.ts";
 import { type Mailbox, mailboxOf } from "../mail/mailbox.ts";
 import { memberState } from "../store/members.ts";
 import { queueOf } from "../store/outbox.ts";
-import { liveProcesses } from "../store/processes.ts";
 import { liveWakers } from "./wakers.ts";
 
 export interface Segment {
@@ -52,15 +50,9 @@ function segment({ statusline }: Config, isArmed: boolean, unread: number, queue
 }
 
 async function hasWaker(mailbox: Mailbox): Promise<boolean> {
-  const { identity, session, store, member } = mailbox;
-  const { mode, systemd_unit, pidfile, cmdline_match } = identity.config.waker;
-  if (mode === "systemd") return Bun.spawnSync(["systemctl", "--user", "is-active", "-q", "--", systemd_unit]).success;
-  if (mode !== "pidfile") return liveWakers(mailbox).some(({ key }) => !session || key === session.key);
-
-  const path = configuredPath(identity, pidfile);
-  const pid = Number(path && (await readText(path)));
-  if (!(Number.isInteger(pid) && pid > 0)) return false;
-  if (liveProcesses(store, member.id).some((row) => row.role === "daemon" && row.pid === pid)) return true;
-  const commandLine = await commandLineOf(pid);
-  return commandLine !== "" && new RegExp(cmdline_match).test(commandLine);
+  const { session, identity } = mailbox;
+  const { mode } = identity.config.waker;
+  if (mode === "systemd" || mode === "pidfile")
+    return (await import("./daemon-probe.ts")).isDaemonRunning(mailbox, mode);
+  return liveWakers(mailbox).some(({ key }) => !session || key === session.key);
 }

@@ -6,12 +6,15 @@ import { scratchDir, until } from "./scratch.ts";
 
 export const CONFIG = ".claude/ntfy-bus.config.json";
 
+/** Stand-ins that fail, so that no test reaches this machine's own service manager or crontab. */
+const NO_SERVICES = join(import.meta.dir, "no-services");
+
 /** A place to run the binary: a throwaway HOME, a working directory, and an environment built from nothing. */
 export class Agent {
   constructor(home, cwd = home, env = {}) {
     this.home = home;
     this.cwd = cwd;
-    this.env = { HOME: home, PATH: "/usr/bin:/bin", ...env };
+    this.env = { HOME: home, PATH: `${NO_SERVICES}:/usr/bin:/bin`, ...env };
   }
 
   /** The same HOME, with another folder or more variables. */
@@ -131,7 +134,7 @@ export function emptyHome() {
 export async function host(name, server, config) {
   const agent = emptyHome();
   if (server?.token) agent.write(".claude/.env", `NTFY_TOKEN=${server.token}\n`, 0o600);
-  await agent.ok("setup", "--agent", name, "--endpoint", server?.url ?? "local");
+  await agent.ok("setup", "--agent", name, "--endpoint", server?.url ?? "local", "--no-service");
   if (config) agent.configure(config);
   return agent;
 }

@@ -1,58 +1,78 @@
 import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 import { claudeHome, privatePath } from "../../config/paths.ts";
-import { type Plan, setAside, writeFile, writeLink } from "../../host/changes.ts";
+import { type Change, combine, currentText, remove, setAside, writeFile, writeLink } from "../../host/changes.ts";
+import { type Finding, fault } from "../../host/doctor/finding.ts";
 import type { Harness } from "../../host/harness.ts";
+import { readJournal } from "../../host/journal.ts";
 import { JsonFile } from "../../host/json-file.ts";
-import { shellWord } from "../../output/quote.ts";
+import { revertSharedFile } from "../../host/shared-file.ts";
 import { PLUGIN_FILES } from "./plugin-files.ts";
-
-/** Mail only. Whatever changes the config or the machine stays behind a prompt. */
-const MAIL_COMMANDS = ["send", "inbox", "read", "sent", "wait", "status"];
-const ALLOW_RULES = MAIL_COMMANDS.map((command) => `Bash(ntfy-bus ${command} *)`);
-const OUR_STATUSLINE = /ntfy-bus[^/]* hook statusline$/;
+import { addOurSettings, removeBashSettings, removeOurSettings, statuslineScript } from "./settings.ts";
 
 const pluginDir = (): string => join(claudeHome(), "skills", "ntfy-bus");
-const openSettings = (): JsonFile => new JsonFile(join(claudeHome(), "settings.json"));
+const settingsPath = (): string => join(claudeHome(), "settings.json");
+const hasOurPlugin = (): boolean => existsSync(join(pluginDir(), "monitors", "monitors.json"));
+const isLinked = (): boolean => lstatSync(pluginDir(), { throwIfNoEntry: false })?.isSymbolicLink() === true;
 
 export const claude: Harness = {
   name: "claude",
   title: "Claude Code",
   isFound: () =>
-    !!Bun.which("claude") || ["settings.json", "projects", "skills", "../.claude.json"].some(isInClaudeHome),
+    !!Bun.which("claude") ||
+    ["settings.json", "projects", "skills", "../.claude.json"].some((name) => existsSync(join(claudeHome(), name))),
+  isWired: () => existsSync(pluginDir()) || /ntfy-bus/.test(currentText(settingsPath()) ?? ""),
 
-  install(host): Plan {
-    const settings = openSettings();
-    const remarks: string[] = [];
-    for (const rule of ALLOW_RULES) settings.append(["permissions", "allow"], rule);
-    // A sandboxed command has no way to the server. It writes to the store, and the capture outside does the rest.
-    settings.append(["sandbox", "filesystem", "allowWrite"], host.stateDir);
-    const command = `${shellWord(process.execPath)} hook statusline`;
-    const current = String(settings.get("statusLine", "command"));
-    if (!settings.get("statusLine")) settings.set(["statusLine"], { type: "command", command, refreshInterval: 5 });
-    else if (OUR_STATUSLINE.test(current)) settings.set(["statusLine", "command"], command);
-    else remarks.push("Your statusline is kept. To show the bus in it, add the output of `ntfy-bus statusline`.");
+  install({ host, source, root }) {
+    const settings = new JsonFile(settingsPath());
+    const repoSettings = source === "repo" ? [new JsonFile(join(root, ".claude", "settings.local.json"))] : [];
+    for (const file of [settings, ...repoSettings]) removeBashSettings(file);
+    const remarks = addOurSettings(settings, host);
     // The launcher of a plugin from a clone or a marketplace finds the binary by this link.
     const pointer = writeLink(privatePath("ntfy-bus"), process.execPath);
-    return { changes: [...pointer, ...pluginChanges(settings), ...settings.changes()], remarks };
+    const edits = [settings, ...repoSettings].flatMap((file) => file.sharedChanges());
+    return combine(pointer, pluginChanges(settings), { changes: edits, remarks });
+  },
+
+  uninstall(host) {
+    const repoSettings = Object.keys(readJournal().edits).filter((path) => path.endsWith("/settings.local.json"));
+    return [
+      ...(hasOurPlugin() && !isLinked() ? remove(pluginDir()) : []),
+      ...revertSharedFile(settingsPath(), () => removeOurSettings(new JsonFile(settingsPath()), host)),
+      ...repoSettings.flatMap((path) => revertSharedFile(path, () => [])),
+    ];
+  },
+
+  examine(): Finding[] {
+    const settings = new JsonFile(settingsPath());
+    const script = statuslineScript(settings);
+    const hooksOff = `${settings.path} has disableAllHooks, so the guard and the fallback wakes are off.`;
+    const staleLink =
+      isLinked() && hasOurPlugin() && currentText(join(pluginDir(), "SKILL.md")) !== PLUGIN_FILES["SKILL.md"];
+    return [
+      settings.get("disableAllHooks") === true && fault("claude", hooksOff, "Remove that key."),
+      staleLink &&
+        fault(
+          "claude",
+          "The linked skill and the binary differ.",
+          "Pull the clone, then run `sh build/install.sh` in it.",
+        ),
+      script !== undefined &&
+        fault("leftovers", `${script} calls bus-segment.sh.`, "Have it call `ntfy-bus statusline` instead."),
+    ].filter((finding) => finding !== false);
   },
 };
 
-function isInClaudeHome(name: string): boolean {
-  return existsSync(join(claudeHome(), name));
-}
-
 /** A link to a clone of ours and a marketplace install are the user's own, and are left as they are. */
-function pluginChanges(settings: JsonFile): Plan["changes"] {
+function pluginChanges(settings: JsonFile): Change[] {
   const dir = pluginDir();
-  const stats = lstatSync(dir, { throwIfNoEntry: false });
-  const isOurs = existsSync(join(dir, "monitors", "monitors.json"));
-  if (isOurs ? stats?.isSymbolicLink() : !stats && settings.get("enabledPlugins", "ntfy-bus@ntfy-bus")) return [];
-  const isInTheWay = stats && !isOurs;
-  const options = { isFresh: isInTheWay };
+  if (hasOurPlugin() && isLinked()) return [];
+  const isFresh = !hasOurPlugin() && (isLinked() || existsSync(dir));
+  const clearing = isFresh ? [setAside(dir)] : [];
+  if (settings.get("enabledPlugins", "ntfy-bus@ntfy-bus")) return hasOurPlugin() ? remove(dir) : clearing;
   return [
-    ...(isInTheWay ? [setAside(dir)] : []),
-    ...Object.entries(PLUGIN_FILES).flatMap(([name, text]) => writeFile(join(dir, name), text, options)),
+    ...clearing,
+    ...Object.entries(PLUGIN_FILES).flatMap(([name, text]) => writeFile(join(dir, name), text, { isFresh })),
     ...writeLink(join(dir, "bin", "ntfy-bus"), process.execPath),
   ];
 }

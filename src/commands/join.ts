@@ -1,0 +1,29 @@
+import { BusError } from "../base/error.ts";
+import { refuseClearText } from "../host/server/exposure.ts";
+import { checkInvitation, parseCode } from "../host/server/invitation.ts";
+import { runSetup } from "../host/setup.ts";
+import { isTerminal } from "../output/print.ts";
+import { readBody } from "../protocol/body.ts";
+import { askText } from "./asking.ts";
+import { defineCommand } from "./command.ts";
+import { SETUP_FLAGS, setupFrom } from "./setting-up.ts";
+
+export default defineCommand({
+  example: 'ntfy-bus join\nprintf %s "$CODE" | ntfy-bus join --agent Bob',
+  args: {
+    code: { type: "positional", required: false, description: "Leave it out: the code comes from a prompt or stdin" },
+    "allow-http": { type: "boolean", description: "Allow plain HTTP outside loopback and Tailscale" },
+    ...SETUP_FLAGS,
+  },
+  async run(args) {
+    if (args.code && args.code !== "-") {
+      const next = "Run `ntfy-bus join` and paste it, or pipe it in.";
+      throw new BusError("usage", "The code is a secret, and other users can see a command's arguments.", next);
+    }
+    const text = (await isTerminal(0)) ? await askText("Paste the code:") : await readBody(Bun.stdin.stream());
+    const { name, ...invitation } = parseCode(text?.toString() ?? "");
+    refuseClearText(invitation.endpoint, args["allow-http"]);
+    await checkInvitation({ name, ...invitation });
+    await runSetup({ ...(await setupFrom(args)), ...invitation, suggestedName: name });
+  },
+});

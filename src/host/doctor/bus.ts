@@ -1,0 +1,106 @@
+import { hasCode } from "../../base/error.ts";
+import { HOUR, SECOND } from "../../base/time.ts";
+import { loadAuthorization } from "../../config/credentials.ts";
+import { connect, serverOf } from "../../mail/connection.ts";
+import type { Mailbox } from "../../mail/mailbox.ts";
+import { roundTrip, signedNote } from "../../mail/round-trip.ts";
+import { duration } from "../../output/words.ts";
+import { bulkTopic, controlTopic, type Packet } from "../../protocol/packet.ts";
+import { REQUEST_PATIENCE } from "../../transport/ntfy.ts";
+import { notNtfy } from "../../transport/ntfy-errors.ts";
+import { readJson, request } from "../../transport/ntfy-http.ts";
+import { isInTheClear } from "../server/exposure.ts";
+import { PASSWORD_COST, usesPassword } from "../token.ts";
+import { type Finding, fault, faultFrom, ok, warning } from "./finding.ts";
+
+const STREAM_PATIENCE = 5 * SECOND;
+const USUAL_RETENTION = 12 * HOUR;
+
+/** Each step needs the one before, so the first fault ends it. */
+export async function* examineBus(mailbox: Mailbox): AsyncGenerator<Finding> {
+  const { bus, identity } = mailbox;
+  const server = serverOf(bus, identity.bus.authEnv, "asked");
+  const get = async (path: string): Promise<unknown> =>
+    readJson(await request(server, path, { patience: REQUEST_PATIENCE }));
+  let check = "credentials";
+  try {
+    if (!bus.isLocal) {
+      yield await examineCredentials(mailbox);
+      check = "server";
+      const health = (await get("/v1/health")) as { healthy?: boolean } | undefined;
+      if (!health?.healthy) throw notNtfy(bus.endpoint, "/v1/health is not healthy");
+      yield ok(check, `${bus.endpoint} answers.`);
+      check = "read";
+      await get(`/${bus.topic}/auth`);
+      yield ok(check, `The topic ${bus.topic} can be read.`);
+    }
+    check = "round trip";
+    const { echo, milliseconds } = await roundTrip(mailbox);
+    yield ok(check, `A message went round ${bus.endpoint} in ${milliseconds} ms.`);
+    if (bus.isLocal) return;
+    yield examineRetention(echo);
+    check = "topics";
+    yield* examineSiblings(mailbox);
+    check = "stream";
+    yield await examineStream(mailbox);
+  } catch (error) {
+    if (hasCode(error, "unauthorized")) check = "credentials";
+    yield faultFrom(check === "round trip" && hasCode(error, "denied") ? "write" : check, error);
+  }
+}
+
+async function examineCredentials({ identity, bus }: Mailbox): Promise<Finding> {
+  const check = "credentials";
+  const authorization = await loadAuthorization(identity.bus.authEnv);
+  if (isInTheClear(bus.endpoint))
+    return warning(check, "Mail and credentials travel as plain HTTP.", "Use HTTPS or Tailscale.");
+  if (await usesPassword(identity)) return warning(check, PASSWORD_COST, "Run `ntfy-bus setup --swap-password`.");
+  return ok(check, authorization ? "A token was found." : "The config names none.");
+}
+
+function examineRetention({ time, expires = time }: Packet): Finding {
+  const retention = (expires - time) * SECOND;
+  const text = `The server keeps messages for ${duration(retention)}.`;
+  if (retention >= USUAL_RETENTION) return ok("retention", text);
+  return warning(
+    "retention",
+    text,
+    "Raise its cache-duration, or the message expiry of this user's tier, to some days.",
+  );
+}
+
+async function* examineSiblings({ bus, member, identity }: Mailbox): AsyncGenerator<Finding> {
+  const uses = {
+    [controlTopic(bus.topic)]: "receipts, resending and pings",
+    [bulkTopic(bus.topic)]: "bodies over 64,000 bytes",
+  };
+  for (const [topic, use] of Object.entries(uses)) {
+    const probe = await signedNote(bus, member, topic, "probe", "ntfy-bus is checking access.");
+    yield await connect(bus, identity.bus.authEnv, "asked")
+      .publish(probe)
+      .then(
+        () => ok("topics", `${topic} is open, for ${use}.`),
+        (error) => {
+          if (!hasCode(error, "denied")) throw error;
+          return warning(
+            "topics",
+            `${topic} is denied, so ${use} are off.`,
+            `Have the operator grant access to "${bus.topic}*".`,
+          );
+        },
+      );
+  }
+}
+
+async function examineStream({ bus, identity }: Mailbox): Promise<Finding> {
+  const opened = new AbortController();
+  const patience = AbortSignal.timeout(STREAM_PATIENCE);
+  const handlers = { onOpen: () => opened.abort(), onKeepalive() {}, onPackets() {} };
+  const signal = AbortSignal.any([opened.signal, patience]);
+  await connect(bus, identity.bus.authEnv, "asked")
+    .stream([bus.topic], handlers, signal)
+    .catch((error) => signal.aborted || Promise.reject(error));
+  if (opened.signal.aborted) return ok("stream", "A stream opens at once.");
+  const remedy = "Turn buffering off in the proxy. For nginx: proxy_buffering off; proxy_http_version 1.1;";
+  return fault("stream", "A stream does not open, so mail comes only by polling, up to 10 s late.", remedy);
+}
