@@ -31,4 +31,5 @@ export const COMMANDS: Record<string, Entry> = {
   invite: { summary: "Let a host or a phone in, or revoke it", load: () => import("./invite.ts") },
   join: { summary: "Join a bus with an invitation's code", load: () => import("./join.ts") },
   trust: { summary: "Approve this repo's config", load: () => import("./trust.ts") },
+  completions: { summary: "Print completions for bash, zsh or fish", load: () => import("./completions.ts") },
 };
