@@ -29,9 +29,3 @@ export function compile(entry: string, outfile: string, extraFlags: string[] = [
   // By rename, so that a copy that is running is not disturbed.
   renameSync(temporary, outfile);
 }
-
-if (import.meta.main) {
-  const outfile = process.argv[2] ?? join(ROOT, "dist", "ntfy-bus");
-  compile("src/main.ts", outfile);
-  console.log(`built ${outfile}`);
-}

@@ -7,7 +7,7 @@ users_path=$PATH
 
 bin=$HOME/.local/bin
 mkdir -p "$bin"
-(cd "$root" && bun build/compile.ts "$bin/ntfy-bus")
+(cd "$root" && bun build/index.ts "$bin/ntfy-bus")
 
 PATH=$users_path
 case ":$PATH:" in

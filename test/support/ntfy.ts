@@ -9,6 +9,15 @@ export const PASSWORD = "p#ss w0rd";
 const TOKEN = `tk_${"test".repeat(7)}0`;
 const passwordHash = Bun.password.hashSync(PASSWORD, { algorithm: "bcrypt", cost: 10 }).replace("$2b$", "$2a$");
 
+export function answers(url, log = () => "") {
+  const isUp = () =>
+    fetch(`${url}/v1/health`).then(
+      ({ ok }) => ok,
+      () => false,
+    );
+  return until(() => `${url} to answer: ${log()}`, isUp);
+}
+
 /**
  * A real ntfy on a free loopback port, with a WAL cache and its rate limits lifted.
  * `access`: a topic pattern; turns auth on for the user `fleet`. `isLimited`: keep the stock limits.
@@ -47,12 +56,7 @@ export async function startNtfy({ access, isLimited = false, config = {} } = {})
     async start(changes = {}) {
       writeFileSync(join(dir, "server.yml"), JSON.stringify(Object.assign(settings, changes)));
       server.process = launch([program, "serve", "--config", join(dir, "server.yml")], { env: { HOME: dir } });
-      const isUp = () =>
-        fetch(`${url}/v1/health`).then(
-          ({ ok }) => ok,
-          () => false,
-        );
-      await until(() => `ntfy to start: ${server.process.stderr}`, isUp);
+      await answers(url, () => server.process.stderr);
     },
     stop: () => server.process.kill("SIGKILL"),
     /** Publishes as a plain client would, and gives the stored message. */

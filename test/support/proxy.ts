@@ -22,7 +22,7 @@ export async function startProxy(server, fault = () => undefined) {
     upstream.on("error", close).on("end", () => client.end());
     client.on("data", (data) => {
       const line = /^(GET|POST) (\S+) HTTP/.exec(data.toString("latin1", 0, 500));
-      if (line) begin(connection, line[1] === "POST" ? "publish" : line[2].includes("poll=1") ? "poll" : "stream");
+      if (line) begin(connection, line[1] === "POST" ? "publish" : line[2].endsWith("/json") ? "stream" : "poll");
       const bodyAt = line ? data.indexOf("\r\n\r\n") + 4 : 0;
       if (!connection.plan.truncate || bodyAt >= data.length) return void upstream.write(data);
       upstream.end(data.subarray(0, bodyAt + Math.floor((data.length - bodyAt) / 2)));

@@ -17,7 +17,7 @@ export interface Ntfy {
 export function findNtfy(): Ntfy {
   const path = Bun.which("ntfy") ?? Bun.which(serverPath("ntfy"));
   const help = path ? runProgram([path, "--help"], { env: {} }).output : "";
-  if (!path || !/^\s+serve\b/m.test(help)) {
+  if (!path || !/^\s*serve\b/m.test(help)) {
     const problem = path ? `${path} has no server in it, like every macOS build.` : "ntfy is not installed.";
     const next =
       "Get it from https://docs.ntfy.sh/install/, or run it in Docker with `ntfy-bus server init --compose`.";

@@ -48,8 +48,8 @@ export function withClaude(agent, model) {
 }
 
 /** Opens Claude Code, and waits until the session has a waker in the role given. */
-export async function openClaude(agent, { policy = reader, role = "follow", prefix = [] } = {}) {
-  const model = startModel(policy);
+export async function openClaude(agent, { policy = reader, role = "follow", prefix = [], modelHost } = {}) {
+  const model = startModel(policy, modelHost);
   const terminal = openTerminal([...prefix, CLAUDE, "--permission-mode", "default"], withClaude(agent, model));
   model.screen = terminal.screen;
   const session = agent.with({ env: { CLAUDE_PID: String(terminal.pid) } });

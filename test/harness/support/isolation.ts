@@ -1,6 +1,6 @@
 import { ROOT } from "../../support/binary.ts";
 
-const TOOLS = ["unshare", "ip", "tmux", "bwrap", "socat"];
+const TOOLS = ["unshare", "ip", "tmux", "bwrap", "socat", "systemd-analyze", "python3"];
 export const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
 
 // A private /tmp keeps the clients away from the sockets of real sessions. What we need from the old one is bound in.

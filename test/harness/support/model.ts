@@ -4,10 +4,10 @@ import { onCleanup, until } from "../../support/scratch.ts";
  * A model API on loopback, speaking Anthropic Messages and OpenAI Responses. `model.policy` gets what is new in a
  * request of the agent loop, and gives `{ text }` or `{ tool, input }`, or nothing for "ok".
  */
-export function startModel(policy = () => undefined) {
+export function startModel(policy = () => undefined, hostname = "127.0.0.1") {
   let count = 0;
   const server = Bun.serve({
-    hostname: "127.0.0.1",
+    hostname,
     port: 0,
     idleTimeout: 0,
     async fetch(request) {
