@@ -37,6 +37,6 @@ async function offerTailscale(): Promise<string | undefined> {
 async function postgresUrl(): Promise<string> {
   const url = (await loadVariables())("NTFY_DATABASE_URL");
   if (url && /^postgres(?:ql)?:\/\//.test(url)) return url;
-  const next = "Set it to postgres://USER:PASSWORD@HOST/DATABASE, in the environment or in ~/.claude/.env.";
+  const next = "Set it to a postgres:// URL, in the environment or in ~/.claude/.env.";
   throw new BusError("usage", "--postgres needs NTFY_DATABASE_URL.", next);
 }
