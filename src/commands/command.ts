@@ -17,6 +17,13 @@ export function defineCommand<const Args extends ArgsDef>(command: Command<Args>
 
 export const JSON_FLAG = { json: { type: "boolean", description: "Print one JSON object per line" } } as const;
 
+export const LIMIT_FLAG = {
+  limit: { type: "string", valueHint: "N", description: "Show at most this many (default 20)" },
+} as const;
+export const ID_ARG = {
+  id: { type: "positional", required: true, description: "A message's id, or the start of one" },
+} as const;
+
 /** citty parses; this refuses what citty would let pass: unknown flags, missing values and stray words. */
 export async function parseArguments(name: string, definitions: ArgsDef, words: string[]): Promise<ParsedArgs> {
   const refuse = (problem: string, next = `See \`ntfy-bus ${name} --help\`.`): BusError =>

@@ -1,15 +1,15 @@
 import { BusError } from "../base/error.ts";
 import { DEFAULT_LIMIT, inboxText, readInbox } from "../mail/inbox.ts";
 import { openMailbox } from "../mail/mailbox.ts";
-import { refresh } from "../mail/refresh.ts";
+import { confirmReading, refresh } from "../mail/refresh.ts";
 import { assertStdoutOpen, note, printLines, warn } from "../output/print.ts";
-import { defineCommand, JSON_FLAG, limitOf } from "./command.ts";
+import { defineCommand, JSON_FLAG, LIMIT_FLAG, limitOf } from "./command.ts";
 import { printMessages, warnIfStale } from "./reading.ts";
 
 export default defineCommand({
   example: "ntfy-bus inbox\nntfy-bus inbox --peek --json",
   args: {
-    limit: { type: "string", valueHint: "N", description: "Show at most this many (default 20)" },
+    ...LIMIT_FLAG,
     peek: { type: "boolean", description: "Mark nothing as read" },
     clear: { type: "boolean", description: "Mark all unread mail as read, shown or not" },
     all: { type: "boolean", description: "Add read mail and history; mark nothing" },
@@ -22,7 +22,7 @@ export default defineCommand({
     const mode = all ? "all" : peek ? "peek" : clear ? "clear" : "read";
     const request = { mode, limit: limitOf(limit, DEFAULT_LIMIT), format: json ? "json" : "text" } as const;
     const mailbox = await openMailbox();
-    const problem = await refresh(mailbox);
+    const problem = await refresh(mailbox, { withReceipts: false });
     await readInbox(mailbox, request, async (page) => {
       page.warnings.forEach(warn);
       // "No mail" would be a false answer from a server that turned us away.
@@ -32,5 +32,6 @@ export default defineCommand({
       await (json ? printMessages(page.messages, true) : printLines([inboxText(mailbox, page)]));
       if (json) page.remarks.forEach(note);
     });
+    if (!problem) await confirmReading(mailbox);
   },
 });

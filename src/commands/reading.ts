@@ -1,8 +1,9 @@
-import { type BusError, explain } from "../base/error.ts";
+import { BusError, explain } from "../base/error.ts";
+import type { Found } from "../mail/finding.ts";
 import { type Mailbox, openMailbox } from "../mail/mailbox.ts";
 import { refresh } from "../mail/refresh.ts";
 import { type Message, messageJson, renderMessage } from "../output/message.ts";
-import { printJson, printLines, warn } from "../output/print.ts";
+import { printJson, printLines, warn, write } from "../output/print.ts";
 
 // What the commands that show mail have in common.
 
@@ -19,4 +20,34 @@ export async function openFreshMailbox(options?: { needsControl: boolean }): Pro
 export function printMessages(messages: Message[], isJson: boolean | undefined, maxLength?: number): Promise<void> {
   if (isJson) return printJson(messages.map(messageJson));
   return printLines(messages.map((message) => renderMessage(message, maxLength).text));
+}
+
+export function printFound({ messages, texts }: Found, isJson: boolean | undefined): Promise<void> {
+  return isJson ? printMessages(messages, true) : printLines([texts.join("\n\n")]);
+}
+
+export const RAW_FLAG = {
+  raw: { type: "boolean", description: "Print the body's exact bytes and nothing else" },
+} as const;
+
+interface Format {
+  raw?: boolean;
+  json?: boolean;
+}
+
+export function assertOneFormat({ raw, json }: Format): void {
+  if (raw && json) throw new BusError("usage", "--raw and --json are different formats.", "Use one of them.");
+}
+
+export async function printWhole(message: Message, { raw, json }: Format): Promise<void> {
+  if (!raw) return printMessages([message], json);
+  if (message.incomplete) {
+    throw new BusError(
+      "other",
+      `The message is incomplete. ${message.incomplete}`,
+      "Leave out --raw to see what there is.",
+    );
+  }
+  if (message.trust === "forged") warn("This message's signature is forged.");
+  await write(message.body);
 }

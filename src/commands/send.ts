@@ -1,23 +1,22 @@
-import { enqueue } from "../mail/enqueue.ts";
+import { BusError } from "../base/error.ts";
 import { openMailbox } from "../mail/mailbox.ts";
-import { publish } from "../mail/publish.ts";
-import { warn } from "../output/print.ts";
+import { sendMessage } from "../mail/send.ts";
 import { defineCommand } from "./command.ts";
-import { ADDRESS_ARGS, BODY_ARGS, bodyFrom, priorityOf, publishOptions, reportSent, TIMEOUT_FLAG } from "./sending.ts";
+import { ADDRESS_ARGS, BODY_ARGS, contentOf, DELIVERY_FLAGS, finishSending, sendOptions } from "./sending.ts";
 
 export default defineCommand({
-  example: 'ntfy-bus send Bob "gate" "green"\ngit diff | ntfy-bus send Bob,Carol "patch" -',
-  args: { ...ADDRESS_ARGS, ...BODY_ARGS, ...TIMEOUT_FLAG },
-  async run({ to, subject, body, priority, timeout, json }) {
-    const options = publishOptions(timeout);
+  example: 'ntfy-bus send Bob "gate" "green"\ngit diff | ntfy-bus send Bob,Carol "patch" - --until delivered',
+  args: { ...ADDRESS_ARGS, ...BODY_ARGS, ...DELIVERY_FLAGS },
+  async run(args) {
+    const { to, subject } = args;
+    if (args.until && /^\s*all\s*$/i.test(to))
+      throw new BusError("usage", "Nobody confirms a broadcast.", "Name the recipients, or leave out --until.");
+    const options = sendOptions(args.timeout);
     const mailbox = await openMailbox();
-    const { id, warnings } = await enqueue(mailbox, {
-      to,
-      subject,
-      body: await bodyFrom(body),
-      priority: priorityOf(priority),
-    });
-    warnings.forEach(warn);
-    await reportSent(await publish(mailbox, id, options), json);
+    await finishSending(
+      mailbox,
+      await sendMessage(mailbox, { to, subject, ...(await contentOf(args)) }, options),
+      args,
+    );
   },
 });

@@ -1,10 +1,12 @@
 import { BusError } from "../base/error.ts";
 import { bodyTooLarge } from "../mail/enqueue.ts";
-import type { PublishOptions, Sent } from "../mail/publish.ts";
-import { isTerminal, printJson, printLines } from "../output/print.ts";
+import type { Mailbox } from "../mail/mailbox.ts";
+import type { Sent } from "../mail/publish.ts";
+import type { SendOptions } from "../mail/send.ts";
+import { isTerminal, printJson, printLines, warn } from "../output/print.ts";
 import { Progress } from "../output/progress.ts";
 import { readBody } from "../protocol/body.ts";
-import { PRIORITIES } from "../protocol/packet.ts";
+import { PRIORITIES, priorityOf } from "../protocol/packet.ts";
 import { JSON_FLAG, milliseconds } from "./command.ts";
 
 // What the commands that send have in common.
@@ -28,7 +30,26 @@ export const TIMEOUT_FLAG = {
   },
 } as const;
 
-export async function bodyFrom(argument: string): Promise<Uint8Array> {
+export const DELIVERY_FLAGS = {
+  until: {
+    type: "enum",
+    options: ["delivered", "read"] as string[],
+    description: "Wait for this receipt, for --timeout or else 100 s, and exit 4 without it",
+  },
+  ...TIMEOUT_FLAG,
+} as const;
+
+export async function contentOf({
+  body,
+  priority,
+}: {
+  body: string;
+  priority?: string;
+}): Promise<{ body: Uint8Array; priority?: number }> {
+  return { body: await bodyFrom(body), priority: priorityOf(priority) };
+}
+
+async function bodyFrom(argument: string): Promise<Uint8Array> {
   if (argument !== "-") return Buffer.from(argument);
   const next = "Pipe the body in, or give it as the last argument.";
   if (await isTerminal(0)) throw new BusError("usage", "The body is -, but nothing is piped in.", next);
@@ -38,13 +59,26 @@ export async function bodyFrom(argument: string): Promise<Uint8Array> {
   return body;
 }
 
-export function priorityOf(name: string | undefined): number | undefined {
-  return name === undefined ? undefined : (PRIORITIES as readonly string[]).indexOf(name) + 1;
+export function sendOptions(timeout: string | undefined): SendOptions {
+  const progress = new Progress();
+  return {
+    patience: milliseconds("--timeout", timeout),
+    onProgress: (sent, total) => progress.show(sent, total),
+    warn,
+  };
 }
 
-export function publishOptions(timeout: string | undefined): PublishOptions {
-  const progress = new Progress();
-  return { patience: milliseconds("--timeout", timeout), onProgress: (sent, total) => progress.show(sent, total) };
+export async function finishSending(
+  mailbox: Mailbox,
+  sent: Sent,
+  { until, timeout, json }: { until?: string; timeout?: string; json?: boolean },
+): Promise<void> {
+  if (!until || sent.error) return reportSent(sent, json);
+  const { awaitReceipt } = await import("../mail/await.ts");
+  await reportSent(
+    await awaitReceipt(mailbox, sent.id, until as "delivered" | "read", milliseconds("--timeout", timeout)),
+    json,
+  );
 }
 
 export async function reportSent({ id, state, error }: Sent, isJson: boolean | undefined): Promise<void> {

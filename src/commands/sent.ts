@@ -1,22 +1,24 @@
 import { BusError } from "../base/error.ts";
 import { isoSeconds } from "../base/time.ts";
-import { openMailbox } from "../mail/mailbox.ts";
+import { type Bus, openMailbox } from "../mail/mailbox.ts";
+import { progressOf, stateOf } from "../mail/progress.ts";
 import { publish } from "../mail/publish.ts";
 import { cancel, findOutgoing, retry } from "../mail/sent.ts";
 import { printJson, printLines } from "../output/print.ts";
 import { oneLine, quoted } from "../output/quote.ts";
 import { ago, columns } from "../output/words.ts";
+import { nameKey } from "../protocol/names.ts";
 import { parseTitle } from "../protocol/title.ts";
 import { type Outgoing, recentOutgoing } from "../store/outbox.ts";
-import { defineCommand, JSON_FLAG, limitOf } from "./command.ts";
+import { defineCommand, JSON_FLAG, LIMIT_FLAG, limitOf } from "./command.ts";
 import { openFreshMailbox } from "./reading.ts";
-import { publishOptions, reportSent, TIMEOUT_FLAG } from "./sending.ts";
+import { reportSent, sendOptions, TIMEOUT_FLAG } from "./sending.ts";
 
 export default defineCommand({
   example: "ntfy-bus sent\nntfy-bus sent --retry 7k2m9x4q1bcd",
   args: {
     id: { type: "positional", required: false, description: "Show only this message" },
-    limit: { type: "string", valueHint: "N", description: "Show at most this many (default 20)" },
+    ...LIMIT_FLAG,
     retry: { type: "string", valueHint: "ID", description: "Send a failed message again" },
     cancel: { type: "string", valueHint: "ID", description: "Take a queued message out of the queue" },
     ...TIMEOUT_FLAG,
@@ -26,7 +28,7 @@ export default defineCommand({
     if (args.retry && args.cancel)
       throw new BusError("usage", "--retry and --cancel are opposites.", "Use one of them.");
     const limit = limitOf(args.limit, 20);
-    const options = publishOptions(args.timeout);
+    const options = sendOptions(args.timeout);
     // Catching up drains the queue, which would send the very message that is to be cancelled.
     const mailbox = await (args.cancel || args.retry ? openMailbox() : openFreshMailbox({ needsControl: true }));
     if (args.retry) {
@@ -37,19 +39,48 @@ export default defineCommand({
     if (args.cancel) await cancel(mailbox, findOutgoing(mailbox, args.cancel));
     const only = args.cancel ?? args.id;
     const messages = only ? [findOutgoing(mailbox, only)] : recentOutgoing(mailbox.store, mailbox.member.id, limit);
-    if (args.json) return printJson(messages.map(asJson));
+    if (args.json) return printJson(messages.map((message) => asJson(mailbox.bus, message)));
     await printLines(
-      messages.length > 0 ? columns(messages.map(asRow)) : [`${mailbox.identity.name} has sent nothing.`],
+      messages.length > 0
+        ? columns(messages.map((message) => asRow(mailbox.bus, message)))
+        : [`${mailbox.identity.name} has sent nothing.`],
     );
   },
 });
 
-function asJson({ id, state, created_at, title, error }: Outgoing): unknown {
+function asJson(bus: Bus, message: Outgoing): unknown {
+  const { id, created_at, title, error, resends } = message;
   const { to, subject } = parseTitle(title);
-  return { id, state, time: isoSeconds(created_at), to, subject, error: error ?? undefined };
+  const receipts = Object.fromEntries(receiptsOf(bus, message));
+  return {
+    id,
+    state: stateOf(bus, message),
+    time: isoSeconds(created_at),
+    to,
+    subject,
+    receipts,
+    resends,
+    error: error ?? undefined,
+  };
 }
 
-function asRow({ id, state, created_at, title, error }: Outgoing): string[] {
+function asRow(bus: Bus, message: Outgoing): string[] {
+  const { id, created_at, title, error } = message;
   const { to, subject } = parseTitle(title);
-  return [id, state, ago(created_at), `${to.join(",")}: ${quoted(subject, 60)}`, oneLine(error ?? "", 300)];
+  const each = to.length > 1 ? receiptsOf(bus, message).map((pair) => pair.join(" ")) : [];
+  return [
+    id,
+    stateOf(bus, message),
+    ago(created_at),
+    `${to.join(",")}: ${quoted(subject, 60)}`,
+    oneLine(error ?? each.join(", "), 300),
+  ];
+}
+
+function receiptsOf(bus: Bus, message: Outgoing): [string, string][] {
+  const progress = progressOf(bus, message);
+  return parseTitle(message.title).to.flatMap((name) => {
+    const state = progress.get(nameKey(name));
+    return state ? [[name, state]] : [];
+  });
 }

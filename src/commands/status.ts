@@ -1,4 +1,5 @@
 import { explain } from "../base/error.ts";
+import { loadSigningKey } from "../config/signing-key.ts";
 import { openMailbox } from "../mail/mailbox.ts";
 import { refresh } from "../mail/refresh.ts";
 import { printJson, printLines } from "../output/print.ts";
@@ -18,17 +19,19 @@ export default defineCommand({
   async run({ json }) {
     const mailbox = await openMailbox();
     const problem = await refresh(mailbox);
-    const status = statusOf(mailbox);
+    const { publicKey } = await loadSigningKey(mailbox.store.dir, mailbox.member.key);
+    const status = { ...statusOf(mailbox), key: publicKey };
     if (problem) status.warnings.push(explain(problem));
     await (json ? printJson([status]) : printLines(columns(rowsOf(status))));
   },
 });
 
-function rowsOf({ capture, held, waking_off_for: offFor, ...status }: Status): string[][] {
+function rowsOf({ capture, held, waking_off_for: offFor, ...status }: Status & { key: string }): string[][] {
   const wakers = status.wakers.map(({ role, pid, session }) => `${role} (pid ${pid}${session ? `, ${session}` : ""})`);
   const rows = [
     ["identity", `${status.name} (${SOURCES[status.source]})`],
     ["config", status.config],
+    ["key", status.key],
     ["bus", `${status.endpoint}, topic ${status.topic}`],
     [
       "capture",

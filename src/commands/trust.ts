@@ -1,4 +1,6 @@
+import { BusError } from "../base/error.ts";
 import { approveRepo, powersOf } from "../host/approve.ts";
+import { acceptNewKey } from "../mail/accept-key.ts";
 import { mailboxOf } from "../mail/mailbox.ts";
 import { refresh } from "../mail/refresh.ts";
 import { sharedNameWarning } from "../mail/trust.ts";
@@ -6,11 +8,22 @@ import { printJson, printLines, warn } from "../output/print.ts";
 import { oneLine } from "../output/quote.ts";
 import { columns } from "../output/words.ts";
 import { defineCommand, JSON_FLAG } from "./command.ts";
+import { openFreshMailbox } from "./reading.ts";
 
 export default defineCommand({
-  example: "ntfy-bus trust",
-  args: JSON_FLAG,
-  async run({ json }) {
+  example: "ntfy-bus trust        # this repo's config\nntfy-bus trust Bob    # Bob's new key",
+  args: {
+    name: { type: "positional", required: false, description: "A sender whose new key to accept" },
+    key: { type: "string", valueHint: "KEY", description: "Which key, or the start of it" },
+    only: { type: "boolean", description: "Stop trusting that sender's other keys" },
+    ...JSON_FLAG,
+  },
+  async run({ name, key, only, json }) {
+    if (name !== undefined) {
+      const accepted = await acceptNewKey(await openFreshMailbox({ needsControl: true }), name, key, only);
+      return json ? printJson([{ name, key: accepted }]) : printLines([`Accepted the key ${accepted} for ${name}.`]);
+    }
+    if (key || only) throw new BusError("usage", "NAME is missing.", "See `ntfy-bus trust --help`.");
     const identity = await approveRepo();
     const powers = columns(powersOf(identity).map(([key, value]) => [`  ${key}`, oneLine(value ?? "", 500)]));
     await (json

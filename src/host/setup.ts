@@ -1,5 +1,6 @@
 import { type Identity, loadHost } from "../config/identity.ts";
 import { mailboxOf } from "../mail/mailbox.ts";
+import { confirmReading } from "../mail/refresh.ts";
 import { roundTrip } from "../mail/round-trip.ts";
 import { sharedNameWarning } from "../mail/trust.ts";
 import { type Change, carryOut, combine, type Plan } from "./changes.ts";
@@ -52,6 +53,7 @@ export async function runSetup(setup: Setup): Promise<void> {
 
   const mailbox = await mailboxOf(identity, undefined, Date.now());
   const { milliseconds } = await roundTrip(mailbox);
+  await confirmReading(mailbox);
   const sharedName = await sharedNameWarning(mailbox.store, mailbox.member);
   if (sharedName) setup.warn(sharedName);
   if (setup.endpoint && !setup.repo) await bringAlong(identity, setup);

@@ -9,6 +9,7 @@ import { captureHealth } from "./health.ts";
 import type { Mailbox } from "./mailbox.ts";
 import { THROTTLE_WAIT } from "./pacer.ts";
 import { CONFIRM_AFTER, pollBus } from "./poll.ts";
+import { resendLostMail } from "./resend.ts";
 import { hasUnreportedHoles } from "./sequence.ts";
 import { LiveStream, type StreamState } from "./stream.ts";
 
@@ -98,6 +99,10 @@ export class Capture {
     this.polls = this.polls.filter((at) => at > startedAt);
     const options = { patience: REQUEST_PATIENCE, withControl: true, signal: attempt.signal, isBesideStream: true };
     const error = await pollBus(this.mailbox.bus, this.transport, options).then(() => undefined, toBusError);
+    if (!error)
+      resendLostMail(this.mailbox.bus, this.transport, options).then(this.listener.onNews, (error) =>
+        this.report(error),
+      );
     this.polling = undefined;
     if (this.stopped.signal.aborted) return;
 

@@ -3,19 +3,25 @@ import { hasChores, PRUNE_INTERVAL, PRUNE_JOB } from "../store/chores.ts";
 import { type Member, membersOn } from "../store/members.ts";
 import { membersWithMail } from "../store/outbox.ts";
 import { pruneBatch } from "../store/prune.ts";
+import { indexBatch } from "../store/search.ts";
 import { takeTurn } from "../store/state.ts";
 import type { Transport } from "../transport/transport.ts";
 import type { Initiative } from "./connection.ts";
+import { answerPing, RECEIPT_INTERVAL, sendReceipts } from "./control.ts";
 import { doDeferredWork } from "./deferred.ts";
 import { Drain } from "./drain.ts";
 import type { Bus } from "./mailbox.ts";
 import { showStalledSets } from "./parts.ts";
 
 const RETRY_AFTER_ERROR = 5 * SECOND;
+const INDEX_INTERVAL = 10 * SECOND;
 
-/** What whoever captures does besides: drain the outboxes, fetch bodies, show stalled parts and prune. */
+type Job = [name: string, run: () => Promise<void>];
+
+/** What whoever captures does besides: drain the outboxes, fetch bodies, show stalled parts, confirm, prune. */
 export class Chores {
   private readonly running = new Set<string>();
+  private indexAt = Date.now() + INDEX_INTERVAL;
 
   constructor(
     private readonly bus: Bus,
@@ -25,8 +31,15 @@ export class Chores {
 
   /** Starts whatever is due and not yet running, and returns at once. */
   start(signal: AbortSignal, onError: (error: unknown) => void): void {
-    if (!hasChores(this.bus.store, this.bus.id)) return;
-    for (const [name, job] of this.jobs(signal, () => Number.POSITIVE_INFINITY)) {
+    const { bus } = this;
+    const jobs: Job[] = hasChores(bus.store, bus.id) ? this.jobs(signal, () => Number.POSITIVE_INFINITY) : [];
+    if (jobs.length > 0)
+      jobs.push(
+        ["pong", () => answerPing(bus, signal)],
+        ["receipts", () => sendReceipts(bus, RECEIPT_INTERVAL, signal)],
+      );
+    if (Date.now() > this.indexAt) jobs.push(["index", () => this.index(signal)]);
+    for (const [name, job] of jobs) {
       if (this.running.has(name)) continue;
       this.running.add(name);
       job()
@@ -46,15 +59,12 @@ export class Chores {
     await Promise.all(this.jobs(signal, () => Date.now() + patience).map(([, job]) => job()));
   }
 
-  private jobs(signal: AbortSignal, deadline: () => number): [string, () => Promise<void>][] {
+  private jobs(signal: AbortSignal, deadline: () => number): Job[] {
     const { store, id } = this.bus;
     const waiting = membersWithMail(store);
     const senders = waiting.length > 0 ? membersOn(store, id).filter((member) => waiting.includes(member.id)) : [];
     return [
-      ...senders.map((member): [string, () => Promise<void>] => [
-        `send-${member.id}`,
-        () => this.send(member, signal, deadline),
-      ]),
+      ...senders.map((member): Job => [`send-${member.id}`, () => this.send(member, signal, deadline)]),
       ["receive", () => this.receive()],
       ["prune", () => this.prune(signal)],
     ];
@@ -63,6 +73,12 @@ export class Chores {
   private async receive(): Promise<void> {
     const hasFetched = await doDeferredWork(this.bus, this.transport);
     if (showStalledSets(this.bus) || hasFetched) await this.bus.store.ringBell();
+  }
+
+  private async index(signal: AbortSignal): Promise<void> {
+    this.indexAt = Date.now() + INDEX_INTERVAL;
+    do await pause(20, signal);
+    while (!signal.aborted && indexBatch(this.bus.store));
   }
 
   private async prune(signal: AbortSignal): Promise<void> {

@@ -45,11 +45,17 @@ export function deliver(bus: Bus, members: Member[], message: Heading): void {
       ringAt: wake !== "yes" ? null : isAwaited ? Date.now() + ASK_GRACE : 0,
       sentBy: sent?.session ?? null,
       owner: asked?.session ?? null,
-      needsReceipt: named && !sent && message.stream !== null && !message.incomplete && state !== "withheld",
+      needsReceipt:
+        named &&
+        !sent &&
+        message.stream !== null &&
+        message.seq !== null &&
+        !message.incomplete &&
+        state !== "withheld",
     });
     if (isNew && state === "withheld") {
       const text = `Mail from ${shownName(message.sender)} is not verified, so require_verified withholds it. See it with \`ntfy-bus inbox --all\`.`;
-      addWarning(store, { text, member: member.id, key: `withheld:${member.id}:${message.sender_key}` });
+      addWarning(store, { text, member: member.id, key: `withheld:${member.id}:${message.sender_key}:` });
     }
   }
 }

@@ -1,6 +1,5 @@
 import { BusError, explain, toBusError } from "../base/error.ts";
 import { backoff, pause, SECOND } from "../base/time.ts";
-import { quoted } from "../output/quote.ts";
 import { draftOf, type Page, paginate } from "../protocol/envelope.ts";
 import { bulkTopic, controlTopic, type Packet } from "../protocol/packet.ts";
 import { sign } from "../protocol/signature.ts";
@@ -15,10 +14,10 @@ import {
   outgoingById,
   updateOutgoing,
 } from "../store/outbox.ts";
-import { addWarning, failureKey } from "../store/warnings.ts";
 import { REQUEST_PATIENCE } from "../transport/ntfy.ts";
 import type { Transport } from "../transport/transport.ts";
 import { connect, type Initiative } from "./connection.ts";
+import { failMessage } from "./failure.ts";
 import { ingest } from "./ingest.ts";
 import type { Bus } from "./mailbox.ts";
 import { nextTurn, notePublished, notePublishRefused } from "./pacer.ts";
@@ -103,6 +102,7 @@ export class Drain {
       seq: message.seq ?? undefined,
       skipped: message.skipped ?? undefined,
       replyTo: message.reply_to ?? undefined,
+      asks: Number(message.ask_until !== null),
       hops: message.hops,
     });
     if (page.isBulkPart) {
@@ -162,15 +162,6 @@ export class Drain {
       return paginate({ ...message, body }, this.transport.packetBytes);
     });
   }
-}
-
-/** Keeps the message as failed, and leaves word for its sender. */
-export function failMessage({ store }: Bus, message: Outgoing, error: BusError): void {
-  store.write(() => {
-    updateOutgoing(store, message.id, { state: "failed", awaited: 0, error: explain(error), error_code: error.code });
-    const text = `Message ${message.id} (${quoted(message.title, 100)}) failed. ${explain(error)} To send it again: ntfy-bus sent --retry ${message.id}`;
-    addWarning(store, { member: message.member, key: failureKey(message.id), text });
-  });
 }
 
 function explainBulkDenial({ endpoint, topic }: Bus, error: unknown): never {

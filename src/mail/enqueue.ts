@@ -2,7 +2,7 @@ import { BusError } from "../base/error.ts";
 import { MAX_BODY_BYTES, PACKET_BYTES, splitBody } from "../protocol/body.ts";
 import { PART_SUFFIX_BYTES } from "../protocol/envelope.ts";
 import { DEFAULT_PRIORITY, newId } from "../protocol/packet.ts";
-import { formatTitle, MAX_TITLE_BYTES, makeRoute, USUAL_TITLE_LENGTH } from "../protocol/title.ts";
+import { formatTitle, MAX_TITLE_BYTES, makeRoute, matterOf, USUAL_TITLE_LENGTH } from "../protocol/title.ts";
 import { addOutgoing } from "../store/outbox.ts";
 import { getSession } from "../store/sessions.ts";
 import { lastFailure } from "../store/warnings.ts";
@@ -26,10 +26,14 @@ export function bodyTooLarge(): BusError {
 }
 
 /** Checks a message and puts it in the outbox, from where it is not lost. */
-export async function enqueue(mailbox: Mailbox, request: SendRequest): Promise<{ id: string; warnings: string[] }> {
+export async function enqueue(
+  mailbox: Mailbox,
+  request: SendRequest,
+): Promise<{ id: string; to: string[]; warnings: string[] }> {
   const { store, member, bus, identity, session } = mailbox;
   const { body } = request;
-  const title = formatTitle(makeRoute(identity.name, request.to, request.subject));
+  const route = makeRoute(identity.name, request.to, request.subject);
+  const title = formatTitle(route);
   if (body.length === 0) throw new BusError("usage", "The body is empty.", "Give the text to send.");
   if (body.length > MAX_BODY_BYTES) throw bodyTooLarge();
   const pieces = splitBody(body, bus.isLocal ? localTransport.packetBytes : PACKET_BYTES);
@@ -57,6 +61,8 @@ export async function enqueue(mailbox: Mailbox, request: SendRequest): Promise<{
       member: member.id,
       session: session?.key ?? null,
       title,
+      matter: matterOf(route.subject),
+      awaited: Number(!bus.isLocal),
       body,
       priority: request.priority ?? DEFAULT_PRIORITY,
       reply_to: request.replyTo ?? null,
@@ -78,5 +84,5 @@ export async function enqueue(mailbox: Mailbox, request: SendRequest): Promise<{
       `Agents have answered each other for ${hops} hops with no person involved, so this message wakes nobody. Stop, and ask your user.`,
     );
   }
-  return { id, warnings };
+  return { id, to: route.to, warnings };
 }

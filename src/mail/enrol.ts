@@ -14,6 +14,8 @@ import {
   updateProfile,
 } from "../store/members.ts";
 import { headingsTo, recipientLists } from "../store/messages.ts";
+import { noteName } from "../store/names.ts";
+import { noteNews } from "../store/receipts.ts";
 import { getRecord, setRecord } from "../store/state.ts";
 import { deliver } from "./deliver.ts";
 import { captureHealth } from "./health.ts";
@@ -43,6 +45,8 @@ export async function enrol(bus: Bus, identity: Identity, profile: Profile, setu
   if (getRecord(store, "routed", member.id) !== routed) await deliverStoredMail(bus, member);
   store.write(() => {
     updateProfile(store, member.id, profile);
+    noteName(store, bus.id, key, identity.name, Math.floor(Date.now() / SECOND));
+    noteNews(store, member.id);
     setRecord(store, "routed", member.id, routed);
     if (bus.isLocal || captureHealth(bus).isHealthy) settleMembers(store, bus.id);
   });

@@ -101,15 +101,16 @@ export async function readInbox(
   throw new BusError("other", "Another `inbox` of this identity is still writing its output.", next);
 }
 
-/** Hands one message to `show`, and marks it read once that has succeeded. */
+/** Hands one message to `show`, and marks it read once that has succeeded, unless `show` says "preview". */
 export async function readMessage(
   mailbox: Mailbox,
-  { n }: Heading,
-  show: (message: Message) => Promise<void>,
+  { n }: Pick<Heading, "n">,
+  show: (message: Message) => Promise<unknown>,
 ): Promise<void> {
-  await show(await loadMessage(mailbox, n));
+  const isPreview = (await show(await loadMessage(mailbox, n))) === "preview";
   mailbox.store.write(() => {
-    markRead(mailbox.store, mailbox.member.id, [n]);
+    if (isPreview) stopRinging(mailbox.store, mailbox.member.id, n);
+    else markRead(mailbox.store, mailbox.member.id, [n]);
     noteSessionUse(mailbox);
   });
 }
@@ -124,6 +125,7 @@ export async function loadMessage({ store, bus }: Mailbox, n: number): Promise<M
     subject: row.subject,
     body: row.body,
     replyTo: row.reply_to,
+    asks: row.asks > 0,
     trust: row.trust ?? (await (await import("./trust.ts")).withTrust(bus, row)).trust,
     incomplete: row.incomplete ?? (row.remote && "Its body has not been fetched. Only recipients fetch it."),
   };
@@ -134,12 +136,13 @@ export async function fitPage(
   mailbox: Mailbox,
   numbers: number[],
   format: InboxRequest["format"],
+  longestBody = LONGEST_BODY_SHOWN,
 ): Promise<(Rendered & { n: number; message: Message })[]> {
   const page = [];
   let room = TEXT_BUDGET;
   for (const n of numbers) {
     const message = await loadMessage(mailbox, n);
-    const rendered = format === "text" ? renderMessage(message, LONGEST_BODY_SHOWN) : { text: "", isWhole: true };
+    const rendered = format === "text" ? renderMessage(message, longestBody) : { text: "", isWhole: true };
     room -= format === "text" ? rendered.text.length + 2 : 0;
     if (room < 0 && page.length > 0) break;
     page.push({ ...rendered, n, message });

@@ -1,7 +1,7 @@
 import { SECOND } from "../base/time.ts";
 import { shownName } from "../output/quote.ts";
 import { type Opened, openPacket } from "../protocol/envelope.ts";
-import { nameKey } from "../protocol/names.ts";
+import { isName, nameKey } from "../protocol/names.ts";
 import type { Packet } from "../protocol/packet.ts";
 import { hasGoodSignature, type Trust } from "../protocol/signature.ts";
 import { isAddressed } from "../protocol/title.ts";
@@ -9,6 +9,7 @@ import { defer } from "../store/deferred.ts";
 import { isKeyTrusted } from "../store/keys.ts";
 import { type Member, membersOn } from "../store/members.ts";
 import { headingById } from "../store/messages.ts";
+import { noteName } from "../store/names.ts";
 import { addPacket, unknownPackets } from "../store/packets.ts";
 import { noteServer } from "../store/state.ts";
 import { addWarning } from "../store/warnings.ts";
@@ -39,11 +40,16 @@ export async function ingest(bus: Bus, packets: Packet[], source: Source = {}): 
 
   const members = membersOn(store, bus.id);
   const verdicts = source.isOwn ? fresh.map(() => true) : await checkSignatures(bus, members, fresh);
+  const notes = fresh.some(({ tags }) => tags?.kind) ? await import("./notes.ts") : undefined;
   const isDone = store.write(() => {
     // An identity that enrolled meanwhile may need a signature that was left unchecked.
     if (!Bun.deepEquals(members, membersOn(store, bus.id))) return false;
     const intake = startIntake(bus, members);
-    for (const [index, opened] of fresh.entries()) admit(intake, opened, verdicts[index], source.serverNow);
+    for (const [index, opened] of fresh.entries()) {
+      const arrival = admit(intake, opened, verdicts[index], source.serverNow);
+      if (arrival && !arrival.tags?.kind) (arrival.part ? addPart : keepMessage)(intake, arrival);
+      else if (arrival && arrival.trust !== "forged") notes?.takeNote(bus, arrival);
+    }
     intake.sequences.save();
     const { time = 0, expires } = fresh.at(-1)?.packet ?? {};
     if (source.serverNow && typeof expires === "number")
@@ -69,7 +75,8 @@ function checkSignatures(bus: Bus, members: Member[], packets: Opened[]): Promis
   );
 }
 
-function admit(intake: Intake, opened: Opened, verdict: boolean | undefined, serverNow?: number): void {
+/** Gives nothing for a packet that is known, damaged or not due yet. */
+function admit(intake: Intake, opened: Opened, verdict: boolean | undefined, serverNow?: number): Arrival | undefined {
   const { store, id: bus, topic } = intake.bus;
   const { packet, tags, route } = opened;
   // The server's clock is known to the second only.
@@ -87,10 +94,11 @@ function admit(intake: Intake, opened: Opened, verdict: boolean | undefined, ser
   const senderKey = nameKey(route.from);
   let trust: Trust | null = tags?.signature ? "forged" : "unsigned";
   if (tags?.key) trust = verdict === undefined ? null : trustOf(store, senderKey, tags.key, verdict);
-  const arrival: Arrival = { ...opened, packetNumber, senderKey, trust, age };
-  if (tags?.kind) return;
-  if (opened.part) addPart(intake, arrival, opened.part);
-  else keepMessage(intake, arrival);
+  if (trust !== "forged" && intake.seen.get(senderKey) !== packet.time && isName(route.from)) {
+    noteName(store, bus, senderKey, route.from, packet.time);
+    intake.seen.set(senderKey, packet.time);
+  }
+  return { ...opened, packetNumber, senderKey, trust, age };
 }
 
 /** A damaged copy claims nothing, so its good retry is still taken. That also withdraws this warning. */

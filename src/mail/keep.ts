@@ -16,10 +16,12 @@ import {
 } from "../store/messages.ts";
 import { outgoingBody } from "../store/outbox.ts";
 import { KEEP_FOR } from "../store/prune.ts";
+import { confirmAgain } from "../store/receipts.ts";
 import { reindexed } from "../store/search.ts";
 import { hasWarnings, withdrawWarnings } from "../store/warnings.ts";
 import { deliver } from "./deliver.ts";
 import type { Bus } from "./mailbox.ts";
+import { questionAnsweredBy } from "./plain-answer.ts";
 import { Sequences } from "./sequence.ts";
 
 /** One transaction of ingest. */
@@ -27,6 +29,8 @@ export interface Intake {
   bus: Bus;
   members: Member[];
   sequences: Sequences;
+  /** By name key: the second in which it was last put on the roster. */
+  seen: Map<string, number>;
   /** Some message is known only from a damaged copy. */
   hasDamage: boolean;
 }
@@ -49,7 +53,13 @@ export type Remote = { url: string } | { id: string; parts: number; hash: string
 export const damageKey = (id: string): string => `damaged:${id}:`;
 
 export function startIntake(bus: Bus, members: Member[]): Intake {
-  return { bus, members, sequences: new Sequences(bus), hasDamage: hasWarnings(bus.store, "damaged:") };
+  return {
+    bus,
+    members,
+    sequences: new Sequences(bus),
+    seen: new Map(),
+    hasDamage: hasWarnings(bus.store, "damaged:"),
+  };
 }
 
 /** Stores a message once, and delivers it. */
@@ -72,6 +82,7 @@ export function keepMessage(intake: Intake, arrival: Arrival): void {
   if (tags && intake.hasDamage) withdrawWarnings(store, damageKey(tags.id));
   if (existing) return void keepCopy(intake, existing, message);
 
+  if (message.trust !== "forged") message.reply_to ??= questionAnsweredBy(intake, arrival) ?? null;
   const place = next && message.stream ? placeOfNext(store, message.stream, next) : undefined;
   if (place) Object.assign(message, { time: Math.min(place.time, message.time), rank: place.rank });
   const n = addMessage(store, message);
@@ -92,6 +103,8 @@ export function completeMessage(
 
 function keepCopy(intake: Intake, existing: Heading, copy: NewMessage): void {
   const { bus, members } = intake;
+  // A copy may be a resend, from a sender that did not get the receipt.
+  confirmAgain(bus.store, existing.n);
   if (existing.bus !== bus.id) addAlsoOn(bus.store, existing.n, bus.id);
   if (existing.incomplete && !copy.remote) completeMessage(intake, existing, copy.body, copy.incomplete);
   // A resent header means that the parts are on the server again.
@@ -126,6 +139,7 @@ function describe({ store, id: bus }: Bus, arrival: Arrival): NewMessage {
     priority: arrival.priority,
     reply_to: tags?.replyTo ?? null,
     hops: tags?.hops ?? 0,
+    asks: tags?.asks ?? 0,
     stream: tags?.stream ?? null,
     seq: tags?.seq ?? null,
     trust: isStale ? "forged" : arrival.trust,

@@ -23,7 +23,8 @@ const STALL_AFTER = MINUTE;
 /** A plain part that comes later than this starts a new set, even with the same title. */
 const PLAIN_SET_LIFE = HOUR;
 
-export function addPart(intake: Intake, arrival: Arrival, part: NonNullable<Opened["part"]>): void {
+export function addPart(intake: Intake, arrival: Arrival): void {
+  const part = arrival.part as NonNullable<Opened["part"]>;
   const { store } = intake.bus;
   const set = setFor(intake.bus, arrival, part);
   if (!set) return;

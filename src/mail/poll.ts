@@ -3,6 +3,7 @@ import { HOUR, isoSeconds, SECOND } from "../base/time.ts";
 import { duration } from "../output/words.ts";
 import { controlTopic } from "../protocol/packet.ts";
 import { settleMembers } from "../store/members.ts";
+import { noteMissedMail } from "../store/receipts.ts";
 import { getRecord, noteServer, type Records, setRecord, takeTurn } from "../store/state.ts";
 import { addWarning } from "../store/warnings.ts";
 import type { Transport } from "../transport/transport.ts";
@@ -94,8 +95,8 @@ async function pollTopic(bus: Bus, transport: Transport, topic: string, options:
 
 function warnOfGaps({ store, id: bus }: Bus, before: Records["cursor"], isTruncated: boolean): void {
   const warnOfLoss = (key: string, cause: string): void => {
-    addWarning(store, { bus, key: `gap:${bus}:${key}`, text: `${cause}, so mail may be missing.` });
-    noteServer(store, bus, { owesHello: true });
+    const text = `${cause}, so mail may be missing.`;
+    if (addWarning(store, { bus, key: `gap:${bus}:${key}`, text })) noteMissedMail(store, bus);
   };
   if (isTruncated) warnOfLoss(before.id, "The server cut its replay short and left out the oldest messages");
 

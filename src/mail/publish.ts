@@ -5,6 +5,7 @@ import { failureKey, withdrawWarnings } from "../store/warnings.ts";
 import type { Drain, Stall } from "./drain.ts";
 import { captureHealth } from "./health.ts";
 import type { Mailbox } from "./mailbox.ts";
+import type { SentState } from "./progress.ts";
 
 export interface PublishOptions {
   /** How long to go on without progress. */
@@ -17,12 +18,14 @@ export interface PublishOptions {
 
 export interface Sent {
   id: string;
-  state: "queued" | "published" | "failed";
+  state: SentState;
   /** Why it is not published, and what to do. */
   error?: BusError;
 }
 
-export const DEFAULT_PATIENCE = 10 * SECOND;
+const DEFAULT_PATIENCE = 10 * SECOND;
+/** For an answer or a receipt. */
+export const DEFAULT_WAIT = 100 * SECOND;
 /** Even the shortest timeout leaves time for one attempt. */
 const SHORTEST_ATTEMPT = SECOND;
 /** How long a capture has to make progress before we try ourselves. */
@@ -77,14 +80,18 @@ function asStall(error: unknown): Stall {
   return { retryAt: Number.POSITIVE_INFINITY, reason: explain(error) };
 }
 
-function outcome({ store, bus }: Mailbox, { id, state, error, error_code }: Outgoing, reason: string): Sent {
-  if (state === "failed") {
-    withdrawWarnings(store, failureKey(id));
-    const next = `The message is kept as failed. To send it again: ntfy-bus sent --retry ${id}`;
-    return { id, state, error: new BusError((error_code ?? "refused") as ErrorCode, error ?? "", next) };
-  }
+/** The sender hears of it now, so the warning that was left for it goes. */
+export function failureOf({ store }: Mailbox, { id, error, error_code }: Outgoing): BusError {
+  withdrawWarnings(store, failureKey(id));
+  const next = `The message is kept as failed. To send it again: ntfy-bus sent --retry ${id}`;
+  return new BusError((error_code ?? "refused") as ErrorCode, error ?? "", next);
+}
+
+function outcome(mailbox: Mailbox, message: Outgoing, reason: string): Sent {
+  const { id, state } = message;
+  if (state === "failed") return { id, state, error: failureOf(mailbox, message) };
   if (state !== "queued") return { id, state: "published" };
-  const who = captureHealth(bus).holder
+  const who = captureHealth(mailbox.bus).holder
     ? "The running capture will send it."
     : "No capture is running, so the next command must send it: ntfy-bus capture --once";
   const problem = `Not published yet. ${reason}`.trim();

@@ -1,7 +1,9 @@
 import { type BusError, toBusError } from "../base/error.ts";
 import { versionOf } from "../base/files.ts";
+import { SECOND } from "../base/time.ts";
 import { configuredPath } from "../config/identity.ts";
 import { hasChores } from "../store/chores.ts";
+import { membersOwingReceipts } from "../store/receipts.ts";
 import { getRecord } from "../store/state.ts";
 import type { Initiative } from "./connection.ts";
 import { captureHealth } from "./health.ts";
@@ -11,6 +13,8 @@ export interface RefreshOptions {
   /** The command is about receipts or the roster. */
   needsControl?: boolean;
   initiative?: Initiative;
+  /** False where `confirmReading` follows, which covers these too. */
+  withReceipts?: boolean;
 }
 
 /**
@@ -27,6 +31,13 @@ export async function refresh(mailbox: Mailbox, options: RefreshOptions = {}): P
     return toBusError(error);
   }
   return undefined;
+}
+
+/** Sends the receipts that are due, unless a capture will. If that fails they stay due, so it is no error. */
+export async function confirmReading({ bus, store }: Mailbox, patience = 2 * SECOND): Promise<void> {
+  // Receipts wait for a capture's next look, and a sender on this host is told by the store.
+  if (bus.isLocal || membersOwingReceipts(store, bus.id).length === 0 || captureHealth(bus).isHealthy) return;
+  await (await import("./control.ts")).sendReceipts(bus, 0, AbortSignal.timeout(patience)).catch(() => {});
 }
 
 export function jsonlPath({ identity }: Mailbox): string | undefined {

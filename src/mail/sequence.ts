@@ -3,7 +3,8 @@ import { count } from "../output/words.ts";
 import type { Packet } from "../protocol/packet.ts";
 import { addRange, holesIn } from "../protocol/ranges.ts";
 import { parseTags, type Tags } from "../protocol/tags.ts";
-import { getRecord, noteServer, type Records, setRecord } from "../store/state.ts";
+import { noteMissedMail } from "../store/receipts.ts";
+import { getRecord, type Records, setRecord } from "../store/state.ts";
 import { addWarning, withdrawWarnings } from "../store/warnings.ts";
 import type { Bus } from "./mailbox.ts";
 
@@ -32,7 +33,10 @@ export class Sequences {
     const holes = { ...known };
     for (const [stream, record] of this.streams) {
       const ranges = record.ranges.slice(-MAX_RANGES);
-      const before = holesIn(loadStream(this.bus, stream)?.ranges ?? []);
+      const earlier = loadStream(this.bus, stream);
+      const before = holesIn(earlier?.ranges ?? []);
+      // What came before the first number that we see is usually from before our time, but it does no harm to ask.
+      if (!earlier && ranges[0]?.[0] !== 1) noteMissedMail(store, id);
       setRecord(store, "stream", `${id}:${stream}`, { ...record, ranges, seenAt: Date.now() });
       if (Bun.deepEquals(before, holesIn(ranges))) continue;
       withdrawWarnings(
@@ -75,7 +79,7 @@ export function reportHoles(bus: Bus, seenBefore: number): void {
     }
     delete holes[stream];
     setRecord(store, "holes", id, holes);
-    noteServer(store, id, { owesHello: true });
+    noteMissedMail(store, id);
   }
 }
 

@@ -10,6 +10,7 @@ export interface Message extends Route {
   time: number;
   body: Uint8Array;
   replyTo: string | null;
+  asks: boolean;
   trust: Trust;
   /** Says what is missing, when the body is not all there. */
   incomplete: string | null;
@@ -49,7 +50,13 @@ export function routeLine({ from, to, subject }: Route, subjectLength = MAX_SUBJ
 /** Shows the body whole if that takes no more than `maxLength` characters, and otherwise a preview. */
 export function renderMessage(message: Message, maxLength = Number.POSITIVE_INFINITY): Rendered {
   const { id, time, body, replyTo, trust, incomplete } = message;
-  const facts = [id, isoSeconds(time * SECOND), trust, replyTo && `answers ${replyTo}`].filter(Boolean);
+  const facts = [
+    id,
+    isoSeconds(time * SECOND),
+    trust,
+    replyTo && `answers ${replyTo}`,
+    message.asks && "asks for a reply",
+  ].filter(Boolean);
   const heading = [`[${facts.join(", ")}] ${routeLine(message)}`];
   if (incomplete) heading.push(`Incomplete: ${incomplete}`);
   const lines = (isWhole: boolean, ...rest: string[]): Rendered => ({

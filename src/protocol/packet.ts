@@ -23,6 +23,10 @@ export const PRIORITIES = ["min", "low", "default", "high", "urgent"] as const;
 export const MIN_PRIORITY = 1;
 export const DEFAULT_PRIORITY = 3;
 
+export function priorityOf(name: string | undefined): number | undefined {
+  return name === undefined ? undefined : (PRIORITIES as readonly string[]).indexOf(name) + 1;
+}
+
 // A long topic is cut, so that its siblings stay within ntfy's 64 characters.
 export const controlTopic = (topic: string): string => `${topic.slice(0, 60)}-ctl`;
 export const bulkTopic = (topic: string): string => `${topic.slice(0, 59)}-bulk`;

@@ -14,6 +14,8 @@ export interface Tags {
   /** How many numbers before `seq` were given up unsent. */
   skipped?: number;
   replyTo?: string;
+  /** 1 on a question whose sender waits for the answer. */
+  asks?: number;
   hops?: number;
   priority?: number;
   part?: number;
@@ -41,6 +43,7 @@ const TAG_NAMES: Record<keyof Tags, string> = {
   seq: "n",
   skipped: "skip",
   replyTo: "re",
+  asks: "ask",
   hops: "hop",
   priority: "p",
   part: "part",
@@ -53,7 +56,7 @@ const TAG_NAMES: Record<keyof Tags, string> = {
   key: "k",
   signature: "sig",
 };
-const NUMERIC = new Set<keyof Tags>(["sentAt", "seq", "skipped", "hops", "priority", "part", "parts", "bulk"]);
+const NUMERIC = new Set<keyof Tags>(["sentAt", "seq", "skipped", "asks", "hops", "priority", "part", "parts", "bulk"]);
 const FIELDS = new Map(Object.entries(TAG_NAMES).map(([field, name]) => [name, field as keyof Tags]));
 
 export function formatTag(field: keyof Tags, value: string | number): string {

@@ -79,6 +79,11 @@ export function withoutRe(subject: string): string {
   return subject.replace(/^(?:re\s*[:：]\s*)+/i, "");
 }
 
+/** What is left of a subject when a person types it again. */
+export function matterOf(subject: string): string {
+  return nameKey(withoutRe(subject).replace(/\s+/g, " ").trim());
+}
+
 function recipientsIn(list: string, recipientHalf: string): string[] {
   if (/^\s*all\s*$/i.test(recipientHalf)) return [BROADCAST];
   return namesIn(list).filter((name) => name === BROADCAST || nameKey(name) !== BROADCAST_KEY);

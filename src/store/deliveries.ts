@@ -49,8 +49,8 @@ export function removeDeliveries(store: Store, message: number): void {
   }
 }
 
-export function isDelivered(store: Store, message: number): boolean {
-  return store.get("SELECT 1 FROM deliveries WHERE message = ?", message) !== undefined;
+export function removeWithheld(store: Store, message: number): boolean {
+  return store.run("DELETE FROM deliveries WHERE message = ? AND +state = 'withheld'", message) > 0;
 }
 
 export function listUnread(store: Store, member: number, otherSessions: string[], limit: number): Listed[] {

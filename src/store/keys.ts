@@ -28,3 +28,7 @@ export function acceptKey(store: Store, name: string, key: string): void {
   const sql = "INSERT INTO keys VALUES (?, ?, 1, ?) ON CONFLICT DO UPDATE SET trusted = 1";
   store.run(sql, name, key, Date.now());
 }
+
+export function distrustOtherKeys(store: Store, name: string, key: string): void {
+  store.run("UPDATE keys SET trusted = 0 WHERE name = ? AND key != ?", name, key);
+}

@@ -65,8 +65,11 @@ export function moveMember(store: Store, member: number, bus: number): void {
   const sql = `UPDATE members SET bus = ?1, buses = json_insert(buses, '$[#]', ?1), stream = ?2, seq = 0, published_seq = 0
                WHERE id = ?3`;
   store.run(sql, bus, newId(8), member);
-  const requeue = "UPDATE outbox SET pages_sent = 0, seq = NULL WHERE member = ? AND state IN ('queued', 'resending')";
-  store.run(requeue, member);
+  store.run("UPDATE outbox SET pages_sent = 0, seq = NULL WHERE member = ? AND state = 'queued'", member);
+  // What was published on the old bus is not resent on the new one, which may have other readers.
+  const settle = `UPDATE outbox SET awaited = 0, state = iif(state = 'resending', 'published', state)
+                  WHERE member = ? AND awaited AND state != 'queued'`;
+  store.run(settle, member);
 }
 
 export function settleMembers(store: Store, bus: number): void {

@@ -19,6 +19,8 @@ export interface Heading {
   priority: number;
   reply_to: string | null;
   hops: number;
+  /** Its sender waits for an answer. */
+  asks: number;
   stream: string | null;
   seq: number | null;
   /** Null until someone needs it: other hosts' mail is verified when it is shown. */
@@ -38,7 +40,7 @@ export interface MessageRow extends Heading {
 export type NewMessage = Omit<MessageRow, "n">;
 
 const HEADING = `n, id, bus, packet, time, rank, sender, sender_key, recipients, subject, priority, reply_to, hops,
-  stream, seq, trust, public_key, digest, incomplete, remote`;
+  asks, stream, seq, trust, public_key, digest, incomplete, remote`;
 
 /** Whether message `m` was on one of the buses in the JSON list `?1`. */
 export const VISIBLE = `(m.bus IN (SELECT value FROM json_each(?1))
@@ -49,11 +51,12 @@ export function addMessage(store: Store, m: NewMessage): number | undefined {
   // biome-ignore format: one value per line would hide that they match the columns
   return store.insert(
     `INSERT OR IGNORE INTO messages (id, bus, packet, time, rank, stored_at, sender, sender_key, recipients, subject,
-       priority, reply_to, hops, stream, seq, trust, public_key, digest, incomplete, remote, body)
-     SELECT ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
+       priority, reply_to, hops, asks, stream, seq, trust, public_key, digest, incomplete, remote, body)
+     SELECT ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
      WHERE NOT EXISTS (SELECT 1 FROM pruned WHERE id = ?1)`,
     m.id, m.bus, m.packet, m.time, m.rank, Date.now(), m.sender, m.sender_key, m.recipients, m.subject,
-    m.priority, m.reply_to, m.hops, m.stream, m.seq, m.trust, m.public_key, m.digest, m.incomplete, m.remote, m.body,
+    m.priority, m.reply_to, m.hops, m.asks, m.stream, m.seq, m.trust, m.public_key, m.digest, m.incomplete,
+    m.remote, m.body,
   );
 }
 
@@ -113,8 +116,16 @@ export function setBody(store: Store, n: number, body: Uint8Array, incomplete: s
   store.run(sql, body, incomplete, n);
 }
 
-export function answersTo(store: Store, member: Member, id: string): Heading[] {
-  return store.all(`SELECT ${HEADING} FROM messages m WHERE reply_to = ?2 AND ${VISIBLE} ORDER BY n`, member.buses, id);
+/** Gives the numbers of the messages that had this key as a new one. */
+export function verifySignedBy(store: Store, senderKey: string, publicKey: string): number[] {
+  const sql = `UPDATE messages SET trust = 'verified' WHERE trust = 'new-key' AND sender_key = ? AND public_key = ?
+               RETURNING n`;
+  return store.all<{ n: number }>(sql, senderKey, publicKey).map(({ n }) => n);
+}
+
+/** Newest first. */
+export function latestTraffic(store: Store, bus: number, limit: number): Heading[] {
+  return store.all(`SELECT ${HEADING} FROM messages m WHERE ${VISIBLE} ORDER BY n DESC LIMIT ?2`, `[${bus}]`, limit);
 }
 
 export function headingByNumber(store: Store, n: number): Heading {

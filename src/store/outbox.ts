@@ -13,6 +13,8 @@ export interface Outgoing {
   touched_at: number;
   session: string | null;
   title: string;
+  /** Its subject, in the form by which a plain answer finds it. */
+  matter: string;
   priority: number;
   reply_to: string | null;
   hops: number;
@@ -30,7 +32,7 @@ export interface Outgoing {
   resends: number;
   /** A receipt is expected and has not come. */
   awaited: number;
-  /** JSON: `delivered` or `read`, by name key. */
+  /** JSON: pairs of a name key and `delivered` or `read`. */
   receipts: string;
   error: string | null;
   error_code: string | null;
@@ -38,7 +40,7 @@ export interface Outgoing {
 
 export type NewOutgoing = Pick<
   Outgoing,
-  "id" | "member" | "session" | "title" | "priority" | "reply_to" | "hops" | "ask_until" | "bulk"
+  "id" | "member" | "session" | "title" | "matter" | "awaited" | "priority" | "reply_to" | "hops" | "ask_until" | "bulk"
 > & { body: Uint8Array };
 
 export const OUTGOING = "SELECT * FROM outbox";
@@ -48,8 +50,9 @@ export function addOutgoing(store: Store, o: NewOutgoing): void {
   // biome-ignore format: one value per line would hide that they match the columns
   store.run(
     `INSERT INTO outbox (created_at, touched_at, state, id, member, session, title, priority, reply_to, hops,
-       ask_until, bulk) VALUES (?1, ?1, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+       ask_until, bulk, matter, awaited) VALUES (?1, ?1, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
     Date.now(), o.id, o.member, o.session, o.title, o.priority, o.reply_to, o.hops, o.ask_until, o.bulk,
+    o.matter, o.awaited,
   );
   store.run("INSERT INTO outbox_bodies VALUES (?, ?)", o.id, o.body);
 }
@@ -110,6 +113,6 @@ export function confirmNumber(store: Store, { member, stream, seq }: Outgoing): 
 
 export function requeue(store: Store, id: string): void {
   const sql = `UPDATE outbox SET n = (SELECT max(n) + 1 FROM outbox), state = 'queued', seq = NULL, pages_sent = 0,
-               resends = 0, error = NULL, error_code = NULL, created_at = ?1, touched_at = ?1 WHERE id = ?2`;
+               resends = 0, awaited = 1, error = NULL, error_code = NULL, created_at = ?1, touched_at = ?1 WHERE id = ?2`;
   store.run(sql, Date.now(), id);
 }

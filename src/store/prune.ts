@@ -26,7 +26,7 @@ export function pruneBatch(store: Store, maxBytes = MAX_STORE_BYTES): boolean {
       "DELETE FROM sessions WHERE max(started_at, used_at) < ? AND key NOT IN (SELECT coalesce(session, '') FROM processes)",
       now - 30 * DAY,
     );
-    store.run("DELETE FROM names WHERE seen_at < ?", now - KEEP_FOR);
+    store.run("DELETE FROM names WHERE seen_at < ?", (now - KEEP_FOR) / 1000);
     store.run("DELETE FROM state WHERE key GLOB 'stream:*' AND value ->> 'seenAt' < ?", now - KEEP_FOR);
     store.all("PRAGMA incremental_vacuum");
     return false;

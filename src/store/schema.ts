@@ -1,6 +1,6 @@
 export const SCHEMA_VERSION = 1;
 
-/** Times are milliseconds by this host's clock, except `time`, which is seconds by the server's. */
+/** Times are milliseconds by this host's clock, except `time` and those of `names`: seconds by the server's. */
 export const SCHEMA = `
 CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
 
@@ -9,15 +9,15 @@ CREATE TABLE buses (id INTEGER PRIMARY KEY, endpoint TEXT, topic TEXT, holder IN
 CREATE TABLE members (
   id INTEGER PRIMARY KEY, bus INT, key TEXT, profile TEXT, buses TEXT, created_at INT, setup_at INT,
   unread INT DEFAULT 0, muted INT DEFAULT 0, stream TEXT, seq INT DEFAULT 0, published_seq INT DEFAULT 0,
-  warned_to INT DEFAULT 0
+  warned_to INT DEFAULT 0, owes TEXT
 );
 
 CREATE TABLE packets (n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT, bus INT, stored_at INT, raw TEXT, UNIQUE (id, bus));
 
 CREATE TABLE messages (
   n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, bus INT, packet INT, time INT, rank INT, stored_at INT,
-  sender TEXT, sender_key TEXT, recipients TEXT, subject TEXT, priority INT, reply_to TEXT, hops INT, stream TEXT,
-  seq INT, trust TEXT, public_key TEXT, digest TEXT, incomplete TEXT, remote TEXT, body BLOB
+  sender TEXT, sender_key TEXT, recipients TEXT, subject TEXT, priority INT, reply_to TEXT, hops INT, asks INT,
+  stream TEXT, seq INT, trust TEXT, public_key TEXT, digest TEXT, incomplete TEXT, remote TEXT, body BLOB
 );
 CREATE INDEX answers ON messages (reply_to) WHERE reply_to IS NOT NULL;
 CREATE TABLE also_on (message INT, bus INT, PRIMARY KEY (message, bus)) WITHOUT ROWID;
@@ -43,14 +43,15 @@ CREATE TABLE deferred (
 
 CREATE TABLE outbox (
   n INTEGER PRIMARY KEY, id TEXT UNIQUE, member INT, state TEXT, created_at INT, touched_at INT, session TEXT,
-  title TEXT, priority INT, reply_to TEXT, hops INT, ask_until INT, bulk INT, stream TEXT, seq INT, skipped INT,
-  pages_sent INT DEFAULT 0, pages INT, packet_id TEXT, packet_time INT, resends INT DEFAULT 0, awaited INT DEFAULT 0,
-  receipts TEXT DEFAULT '{}', error TEXT, error_code TEXT
+  title TEXT, matter TEXT, priority INT, reply_to TEXT, hops INT, ask_until INT, bulk INT, stream TEXT, seq INT,
+  skipped INT, pages_sent INT DEFAULT 0, pages INT, packet_id TEXT, packet_time INT, resends INT DEFAULT 0,
+  awaited INT, receipts TEXT DEFAULT '[]', error TEXT, error_code TEXT
 );
 -- Apart, because SQLite rewrites a whole row for each update.
 CREATE TABLE outbox_bodies (id TEXT PRIMARY KEY, body BLOB);
 CREATE INDEX pending ON outbox (member, bulk) WHERE state IN ('queued', 'resending');
 CREATE INDEX numbered ON outbox (stream, seq);
+CREATE INDEX matters ON outbox (matter);
 CREATE INDEX awaited ON outbox (member) WHERE awaited;
 
 CREATE TABLE processes (
@@ -61,7 +62,9 @@ CREATE TABLE sessions (
   muted INT DEFAULT 0, PRIMARY KEY (key, member)
 ) WITHOUT ROWID;
 
-CREATE TABLE names (bus INT, key TEXT, name TEXT, seen_at INT, about TEXT, PRIMARY KEY (bus, key)) WITHOUT ROWID;
+CREATE TABLE names (
+  bus INT, key TEXT, name TEXT, seen_at INT, listening_at INT, about TEXT, PRIMARY KEY (bus, key)
+) WITHOUT ROWID;
 CREATE TABLE keys (name TEXT, key TEXT, trusted INT, seen_at INT, PRIMARY KEY (name, key)) WITHOUT ROWID;
 CREATE TABLE warnings (n INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, bus INT, member INT, at INT, text TEXT);
 

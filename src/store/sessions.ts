@@ -45,3 +45,8 @@ export function removeSession(store: Store, key: string): void {
 export function removeSessionsBefore(store: Store, time: number): void {
   store.run("DELETE FROM sessions WHERE pid IS NOT NULL AND started_at < ?", time);
 }
+
+export function lastHarness(store: Store, member: number): string | undefined {
+  const sql = "SELECT harness FROM sessions WHERE member = ? ORDER BY max(started_at, used_at) DESC LIMIT 1";
+  return store.get<{ harness: string }>(sql, member)?.harness;
+}

@@ -6,7 +6,7 @@ export interface Records {
   /** By bus and topic. */
   cursor: { id: string; candidate?: { id: string; at: number }; polledAt?: number };
   /** By bus: what its server has shown of itself. */
-  server: { retention?: number; keepalive?: number; heardAt?: number; controlDenied?: boolean; owesHello?: boolean };
+  server: { retention?: number; keepalive?: number; heardAt?: number; controlDenied?: boolean; pingedAt?: number };
   /** By endpoint. */
   pacer: { nextAt: number; spacing: number; throttledAt: number; sentSince: number; reason: string };
   /** By a hash of endpoint and credentials. */

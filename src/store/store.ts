@@ -13,6 +13,8 @@ const TUNING =
   "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000";
 const SET_ASIDE = "Mail that the server still has comes back, perhaps as unread. Send again what was still queued.";
 
+let opened: Store | undefined;
+
 type Bindings = SQLQueryBindings[];
 
 /** The host's one database. */
@@ -24,7 +26,13 @@ export class Store {
     private readonly database: Database,
   ) {}
 
+  /** A process has one connection, for as long as the file is the same. */
   static open(dir: string): Store {
+    if (opened?.dir !== dir || opened.isReplaced()) opened = Store.openAnew(dir);
+    return opened;
+  }
+
+  private static openAnew(dir: string): Store {
     try {
       return Store.connect(dir);
     } catch (error) {
@@ -103,11 +111,6 @@ export class Store {
     const hasMoved = new Int32Array(2);
     this.database.fileControl(constants.SQLITE_FCNTL_HAS_MOVED, hasMoved);
     return hasMoved[0] !== 0;
-  }
-
-  close(): void {
-    for (const statement of this.statements.values()) statement.finalize();
-    this.database.close();
   }
 
   private version(): number {

@@ -10,11 +10,14 @@ export interface Warning {
 const FAILURE_PREFIX = "failed:";
 export const failureKey = (id: string): string => `${FAILURE_PREFIX}${id}:`;
 
-/** For one member, for everyone on a bus, or for the whole host. A key is used only once. */
-export function addWarning(store: Store, warning: { text: string; key?: string; bus?: number; member?: number }): void {
+/** For one member, for everyone on a bus, or for the whole host. A key is used only once. Gives whether it is new. */
+export function addWarning(
+  store: Store,
+  warning: { text: string; key?: string; bus?: number; member?: number },
+): boolean {
   const { text, key = null, bus = null, member = null } = warning;
   const sql = "INSERT OR IGNORE INTO warnings (key, bus, member, at, text) VALUES (?, ?, ?, ?, ?)";
-  store.run(sql, key, bus, member, Date.now(), text);
+  return store.run(sql, key, bus, member, Date.now(), text) > 0;
 }
 
 /** Takes back the warnings whose keys start with `prefix`, but for those named. */

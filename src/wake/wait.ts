@@ -3,7 +3,7 @@ import { stopWithProcess } from "../base/process.ts";
 import { pause } from "../base/time.ts";
 import { currentSession } from "../config/session.ts";
 import type { Mailbox } from "../mail/mailbox.ts";
-import { refresh } from "../mail/refresh.ts";
+import { confirmReading, refresh } from "../mail/refresh.ts";
 import { reside } from "../mail/resident.ts";
 import { inheritedNumber, wasHandedOver } from "../mail/upgrade.ts";
 import { liveProcesses } from "../store/processes.ts";
@@ -12,6 +12,7 @@ import { type Ring, Ringer } from "./ringer.ts";
 
 /** A timeout shorter than this could pass before a capture has caught up. */
 const TIME_TO_CONNECT = 1000;
+const RECEIPT_PATIENCE = 300;
 
 /** Stays until one ring has been handed to `show`. */
 export async function waitForMail(
@@ -22,6 +23,7 @@ export async function waitForMail(
   const deadline = inheritedNumber() ?? (timeout === undefined ? undefined : Date.now() + timeout);
   let isFresh = !wasHandedOver();
   let isRehearsed = false;
+  let current: Mailbox | undefined;
   let outcome: BusError | "rung" | undefined;
   const end = (how: typeof outcome): void => {
     outcome ??= how;
@@ -33,6 +35,7 @@ export async function waitForMail(
     signal: stop.signal,
     carry: () => deadline,
     async start(mailbox, slot) {
+      current = mailbox;
       assertOnlyWait(mailbox, slot);
       if (deadline && deadline - Date.now() < TIME_TO_CONNECT) await refresh(mailbox, { initiative: "automatic" });
       const ringer = new Ringer(mailbox, slot, isFresh ? "all" : undefined);
@@ -49,6 +52,8 @@ export async function waitForMail(
       };
     },
   });
+  // The exit is the wake, so a slow server gets little time.
+  if (current) await confirmReading(current, RECEIPT_PATIENCE);
   if (outcome !== "rung")
     throw (
       outcome ??

@@ -4,6 +4,7 @@ import { getNtfy } from "../support/get-ntfy.ts";
 import { cleanUp } from "../support/scratch.ts";
 import { catchUp } from "./catch-up.ts";
 import { claude } from "./claude.ts";
+import { conversation } from "./conversation.ts";
 import { hooks } from "./hooks.ts";
 import { idle } from "./idle.ts";
 import { large } from "./large.ts";
@@ -13,7 +14,18 @@ import { send } from "./send.ts";
 import { store } from "./store.ts";
 import { wake } from "./wake.ts";
 
-const GROUPS: Record<string, Group> = { wake, hooks, claude, send, local, store, idle, large, "catch-up": catchUp };
+const GROUPS: Record<string, Group> = {
+  wake,
+  hooks,
+  claude,
+  send,
+  conversation,
+  local,
+  store,
+  idle,
+  large,
+  "catch-up": catchUp,
+};
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);
 const unknown = names.find((name) => !Object.hasOwn(GROUPS, name));

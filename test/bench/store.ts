@@ -21,9 +21,19 @@ export async function* store(): AsyncIterable<Row> {
     "`inbox`, none unread": timed(bob, [binary(), "inbox"], shows(0)),
     "`read`": timed(bob, [binary(), "read", ids[ids.length >> 1]], shows(1)),
     "`status`": timed(bob, [binary(), "status"], (stdout) => stdout.includes("Bob")),
+    "`search`, a rare word": timed(bob, [binary(), "search", "item77"], shows(1)),
+    "`search`, common words": timed(bob, [binary(), "search", "build review"], shows(PAGE)),
+    "`thread`": timed(bob, [binary(), "thread", ids[ids.length >> 1]], (stdout) => stdout.includes(SEED_SUBJECT)),
+    "`who`, 200 names": timed(bob, [binary(), "who"], (stdout) => stdout.includes("Peer199")),
   };
   for (const [work, trial] of Object.entries(trials)) {
     const medians = await interleave(ROUNDS, { trial, empty });
-    yield ratio(`${work}, ${STORED.toLocaleString("en")} stored`, medians.trial, "floor", medians.empty, 1.8);
+    yield ratio(
+      `${work}, ${STORED.toLocaleString("en")} stored`,
+      medians.trial,
+      "floor",
+      medians.empty,
+      /search|thread|who/.test(work) ? 3 : 1.8,
+    );
   }
 }

@@ -66,7 +66,6 @@ test("pruning keeps unread and queued mail, and what it removes does not come ba
 
   const store = await Store.open(me.path(STATE));
   while (pruneBatch(store, 0));
-  store.close();
   me.write("copy.jsonl", me.read(".claude/ntfy-inbox.jsonl"));
   me.configure({ endpoint: "local", inbox_jsonl: "~/copy.jsonl" });
   expect((await me.json("inbox", "--all")).map(({ subject }) => subject)).toEqual(["queued", "unread"]);

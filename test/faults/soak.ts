@@ -38,13 +38,31 @@ export async function soak(total, seed) {
   run.isOver = true;
   await Promise.all(background);
 
+  await settle([...senders, bob]);
+
+  // Only our own clients can resend, so the plain ones sit this part out.
+  run.left = Math.ceil(total / 10);
+  await Promise.all(senders.map((sender) => sendAndDie(run, sender)));
+  await settle(senders);
+  await server.loseCache();
+  run.count("lost cache");
+  await settle([...senders, bob]);
+
   proxy.fault = () => undefined;
   proxy.cutAll();
-  for (const agent of [...senders, bob]) {
+  await settle([...senders, bob]);
+  run.shown.push({ isKilled: false, messages: await bob.json("inbox", "--limit", "999999") });
+  const stored = await bob.json("inbox", "--all", "--limit", "999999");
+  await settle([bob, ...senders, bob]);
+  const outboxes = await Promise.all(senders.map((sender) => sender.json("sent", "--limit", "999999")));
+  const unconfirmed = outboxes.flat().filter(({ state }) => state !== "read" && state !== "delivered").length;
+  return { ...tally(run, stored), unconfirmed, faults: run.faults };
+}
+
+async function settle(agents) {
+  for (const agent of agents) {
     await until("the queue to drain", async () => (await agent.run("capture", "--once")).code === 0, 600_000);
   }
-  run.shown.push({ isKilled: false, messages: await bob.json("inbox", "--limit", "999999") });
-  return { ...tally(run, await bob.json("inbox", "--all", "--limit", "999999")), faults: run.faults };
 }
 
 function networkFault({ random, count }, kind) {
@@ -69,7 +87,8 @@ function nextMessage(run, isPlain) {
     (dice < 0.03 && randomBytes(random, 5000)) ||
     (dice < 0.08 && Buffer.from(`\n ${text(3000)}🙂\r\n${text(2000)} \n`)) ||
     Buffer.from(text(1 + Math.floor(random() * 100)));
-  const message = { subject: `m${run.left--}`, body, isAccepted: false };
+  const message = { subject: `m${run.sent.size}`, body, isAccepted: false };
+  run.left--;
   run.sent.set(message.subject, message);
   return message;
 }
@@ -157,5 +176,5 @@ if (import.meta.main) {
   console.log(`${total} messages, seed ${seed}`);
   const result = await soak(total, seed).finally(cleanUp);
   console.log(result);
-  process.exit(result.lost + result.doubled + result.altered === 0 ? 0 : 1);
+  process.exit(result.lost + result.doubled + result.altered + result.unconfirmed === 0 ? 0 : 1);
 }

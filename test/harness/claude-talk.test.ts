@@ -20,6 +20,20 @@ test("Alice and Bob trade a question and an answer, with no prompt and no keypre
   expect((await alice.model.hears("│ it is 2")).news).toContain("verified] Bob → Alice");
 });
 
+test("Alice asks, Bob wakes and replies, and the answer wakes nobody", async () => {
+  const { server, alice } = await pair({
+    Alice: (news) => (news.includes("│ ask Bob") ? bash("ntfy-bus ask Bob port 'Which port?'") : reader(news)),
+    Bob(news) {
+      const id = /\[(\w+), .*asks for a reply\]/.exec(news)?.[1];
+      return id ? bash(`ntfy-bus reply ${id} - <<'EOF'\nport 8080\nEOF`) : reader(news);
+    },
+  });
+  await server.publish("Ann→Alice: go", "ask Bob");
+  await alice.model.hears("│ port 8080");
+  await until("the answer to be read", async () => (await alice.session.status()).unread === 0);
+  expect(alice.model.heard(NOTICE)).toHaveLength(1);
+});
+
 const endless = {
   Alice: (news) => (news.includes("│ ping") ? send("Bob", "ping") : reader(news)),
   Bob: (news) => (news.includes("│ ping") ? send("Alice", "ping") : reader(news)),

@@ -36,7 +36,6 @@ test("in any order, with repeats, retries and truncated copies, each message arr
 
     const page = {};
     await readInbox(mailbox, { limit: 20, mode: "read", format: "json" }, (shown) => Object.assign(page, shown));
-    mailbox.store.close();
     expect(page.messages.map(({ body }) => Buffer.from(body).toString()).reverse()).toEqual(sent);
     expect(page.messages.filter(({ trust, incomplete }) => trust !== "verified" || incomplete)).toEqual([]);
     expect(page.warnings).toEqual([]);

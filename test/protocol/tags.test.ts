@@ -30,7 +30,15 @@ test("the fullest set of tags is within ntfy's 512 bytes", async () => {
   const edge = "\n".repeat(32);
   const body = Buffer.from(`${edge}${"a".repeat(3936)}${edge}`.repeat(16));
   const page = paginate({ id: "i".repeat(12), title: "A→B: s", body, priority: 5 }, 4000).at(-1);
-  const stamp = { sentAt: 2e12, stream: "s".repeat(8), seq: 1e9, skipped: 1e9, replyTo: "r".repeat(64), hops: 1e9 };
+  const stamp = {
+    sentAt: 2e12,
+    stream: "s".repeat(8),
+    seq: 1e9,
+    skipped: 1e9,
+    replyTo: "r".repeat(64),
+    asks: 1,
+    hops: 1e9,
+  };
   const { tags } = await sign(draftOf(page, "t", stamp), "t", await generateKeyPair());
   expect(tags.join().length).toBeLessThanOrEqual(512);
 });

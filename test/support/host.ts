@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative as relativePath } from "node:path";
 import { binary } from "./binary.ts";
 import { launch } from "./process.ts";
 import { scratchDir, until } from "./scratch.ts";
@@ -97,13 +97,14 @@ export class Agent {
     return existsSync(this.path(relative));
   }
 
-  /** Merges keys into the host's config, one level deep. */
-  configure(changes) {
-    const config = JSON.parse(this.read(CONFIG));
+  /** Merges keys into the config of the host, or of a repo, one level deep. */
+  configure(changes, root = this.home) {
+    const path = join(relativePath(this.home, root), CONFIG);
+    const config = JSON.parse(this.read(path));
     for (const [key, value] of Object.entries(changes)) {
       config[key] = value?.constructor === Object ? { ...config[key], ...value } : value;
     }
-    this.write(CONFIG, config);
+    this.write(path, config);
   }
 
   async git(...args) {

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { getNtfy } from "./get-ntfy.ts";
 import { launch } from "./process.ts";
@@ -59,6 +59,13 @@ export async function startNtfy({ access, isLimited = false, config = {} } = {})
       await answers(url, () => server.process.stderr);
     },
     stop: () => server.process.kill("SIGKILL"),
+    /** A restart after which the server has no messages. */
+    async loseCache() {
+      await server.stop();
+      if (settings["database-url"]) await new Bun.SQL(settings["database-url"])`DELETE FROM message`;
+      for (const suffix of ["", "-wal", "-shm"]) rmSync(join(dir, `cache.db${suffix}`), { force: true });
+      await server.start();
+    },
     /** Publishes as a plain client would, and gives the stored message. */
     async publish(title, body, more = {}, topic = TOPIC) {
       const encoded = `=?UTF-8?B?${Buffer.from(title).toString("base64")}?=`;

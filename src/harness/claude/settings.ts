@@ -6,7 +6,7 @@ import type { JsonFile } from "../../host/json-file.ts";
 import { shellWord } from "../../output/quote.ts";
 
 /** Mail only. Whatever changes the config or the machine stays behind a prompt. */
-const MAIL_COMMANDS = ["send", "inbox", "read", "sent", "wait", "status"];
+const MAIL_COMMANDS = ["send", "inbox", "read", "ask", "reply", "thread", "search", "who", "sent", "wait", "status"];
 const ALLOW_RULES = MAIL_COMMANDS.map((command) => `Bash(ntfy-bus ${command} *)`);
 const ALLOW = ["permissions", "allow"];
 /** A sandboxed command has no way to the server. It writes to the store, and the capture outside does the rest. */

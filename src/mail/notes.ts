@@ -1,0 +1,55 @@
+import { SECOND } from "../base/time.ts";
+import { nameKey } from "../protocol/names.ts";
+import { type Note, parseNote } from "../protocol/note.ts";
+import { noteName, setAbout, setListening } from "../store/names.ts";
+import { updateOutgoing } from "../store/outbox.ts";
+import { awaitedOutgoing, outgoingNumbered } from "../store/receipts.ts";
+import { noteServer } from "../store/state.ts";
+import { failureKey, withdrawWarnings } from "../store/warnings.ts";
+import type { Arrival } from "./keep.ts";
+import type { Bus } from "./mailbox.ts";
+import { namedIn, type Progress, unconfirmed } from "./progress.ts";
+import { RESENDS, resend } from "./resend.ts";
+
+const PING_LIFE = 5 * SECOND;
+
+/** Acts on a packet that is not mail. Its sender is on the roster by now. */
+export function takeNote(bus: Bus, { tags, bytes, trust, senderKey, packet, age }: Arrival): void {
+  const { store, id } = bus;
+  if (tags?.kind === "ping" && age < PING_LIFE) noteServer(store, id, { pingedAt: Date.now() });
+  for (const name of (tags?.kind === "pong" && parseNote("pong", bytes)?.listening) || []) {
+    noteName(store, id, nameKey(name), name, packet.time);
+    setListening(store, id, nameKey(name), packet.time);
+  }
+  const receipt = tags?.kind === "receipt" && trust === "verified" && parseNote("receipt", bytes);
+  if (!receipt) return;
+  setAbout(store, id, senderKey, receipt.about);
+  const keys = [senderKey, ...(receipt.about.aliases ?? []).map(nameKey)];
+  applyReceipt(bus, keys, receipt.streams);
+  for (const message of receipt.missed ? awaitedOutgoing(store, id) : []) {
+    const isOwed = unconfirmed(bus, message).some((key) => keys.includes(key));
+    if (isOwed && (message.packet_time ?? 0) <= packet.time && message.resends < RESENDS.inAll) resend(bus, message);
+  }
+}
+
+/** `keys` are the names that the receipt's sender goes by. */
+function applyReceipt(bus: Bus, keys: string[], streams: Note<"receipt">["streams"]): void {
+  const { store } = bus;
+  for (const [stream, states] of Object.entries(streams)) {
+    for (const state of ["delivered", "read"] as const) {
+      for (const message of (states[state] ?? []).flatMap((range) => outgoingNumbered(store, stream, range))) {
+        const known = new Map<string, Progress>(JSON.parse(message.receipts));
+        const fresh = namedIn(message).filter(
+          (key) => keys.includes(key) && ![state, "read"].includes(known.get(key) ?? ""),
+        );
+        if (fresh.length === 0) continue;
+        const receipts = JSON.stringify([...new Map([...known, ...fresh.map((key) => [key, state] as const)])]);
+        updateOutgoing(store, message.id, { receipts });
+        if (unconfirmed(bus, { ...message, receipts }).length > 0) continue;
+        const isSettled = message.state !== "queued";
+        updateOutgoing(store, message.id, { awaited: 0, ...(isSettled && { state: "published", error: null }) });
+        withdrawWarnings(store, failureKey(message.id));
+      }
+    }
+  }
+}
