@@ -2,7 +2,7 @@ import { ask } from "../mail/ask.ts";
 import { openMailbox } from "../mail/mailbox.ts";
 import { assertStdoutOpen } from "../output/print.ts";
 import { defineCommand } from "./command.ts";
-import { assertOneFormat, printWhole, RAW_FLAG } from "./reading.ts";
+import { assertOneFormat, printAndMark, RAW_FLAG } from "./reading.ts";
 import { ADDRESS_ARGS, BODY_ARGS, contentOf, sendOptions } from "./sending.ts";
 
 export default defineCommand({
@@ -18,6 +18,6 @@ export default defineCommand({
     const options = sendOptions(args.timeout);
     const [mailbox] = await Promise.all([openMailbox(), assertStdoutOpen()]);
     const question = { to: args.to, subject: args.subject, ...(await contentOf(args)) };
-    await ask(mailbox, question, options, (answer) => printWhole(answer, args));
+    await ask(mailbox, question, options, (n) => printAndMark(mailbox, n, args));
   },
 });

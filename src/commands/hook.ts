@@ -9,6 +9,9 @@ const EVENTS: Record<string, () => Promise<unknown>> = {
   doorbell: async () => (await import("../harness/claude/doorbell.ts")).answerDoorbell(),
   ringer: async () => (await import("../harness/claude/ringer.ts")).serveDoorbell(),
   "body-guard": async () => (await import("../harness/claude/body-guard.ts")).guardBody(),
+  "codex-waker": async () => (await import("../harness/codex/waker.ts")).wakeCodexThread(),
+  person: async () =>
+    (await import("../mail/sessions.ts")).notePerson(await (await import("../mail/mailbox.ts")).openMailbox()),
   statusline: async () => write((await (await import("../wake/statusline.ts")).statuslineSegment()).text),
 };
 

@@ -4,7 +4,7 @@ import { openMailbox } from "../mail/mailbox.ts";
 import { confirmReading, refresh } from "../mail/refresh.ts";
 import { assertStdoutOpen, note, printLines, warn } from "../output/print.ts";
 import { defineCommand, JSON_FLAG, LIMIT_FLAG, limitOf } from "./command.ts";
-import { printMessages, warnIfStale } from "./reading.ts";
+import { printMessages } from "./reading.ts";
 
 export default defineCommand({
   example: "ntfy-bus inbox\nntfy-bus inbox --peek --json",
@@ -23,11 +23,8 @@ export default defineCommand({
     const request = { mode, limit: limitOf(limit, DEFAULT_LIMIT), format: json ? "json" : "text" } as const;
     const mailbox = await openMailbox();
     const problem = await refresh(mailbox, { withReceipts: false });
-    await readInbox(mailbox, request, async (page) => {
+    await readInbox(mailbox, { ...request, problem }, async (page) => {
       page.warnings.forEach(warn);
-      // "No mail" would be a false answer from a server that turned us away.
-      if (page.messages.length === 0 && (problem?.isFinal || problem?.code === "config")) throw problem;
-      warnIfStale(problem);
       if (page.messages.length > 0) await assertStdoutOpen();
       await (json ? printMessages(page.messages, true) : printLines([inboxText(mailbox, page)]));
       if (json) page.remarks.forEach(note);

@@ -26,7 +26,8 @@ export const COMMANDS: Record<string, Entry> = {
   status: { summary: "Show identity, capture, wakers and queue", load: () => import("./status.ts") },
   statusline: { summary: "Print the statusline segment", load: () => import("./statusline.ts") },
   doctor: { summary: "Find what is wrong, and say how to fix it", load: () => import("./doctor.ts") },
-  hook: { summary: "Answer one of Claude Code's hooks", load: () => import("./hook.ts") },
+  hook: { summary: "Answer a harness's hook", load: () => import("./hook.ts") },
+  mcp: { summary: "Serve the bus to an MCP client, on stdio", load: () => import("./mcp.ts") },
   setup: { summary: "Put this host or repo on a bus", load: () => import("./setup.ts") },
   uninstall: { summary: "Undo setup, keeping mail and config", load: () => import("./uninstall.ts") },
   "server init": {

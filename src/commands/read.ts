@@ -1,10 +1,9 @@
-import { readMessage } from "../mail/inbox.ts";
 import { findMessage } from "../mail/lookup.ts";
 import { openMailbox } from "../mail/mailbox.ts";
 import { confirmReading } from "../mail/refresh.ts";
 import { assertStdoutOpen } from "../output/print.ts";
 import { defineCommand, ID_ARG, JSON_FLAG } from "./command.ts";
-import { assertOneFormat, printWhole, RAW_FLAG } from "./reading.ts";
+import { assertOneFormat, printAndMark, RAW_FLAG } from "./reading.ts";
 
 export default defineCommand({
   example: "ntfy-bus read 7k2m9x4q1bcd\nntfy-bus read 7k2m --raw | git apply",
@@ -12,7 +11,7 @@ export default defineCommand({
   async run(args) {
     assertOneFormat(args);
     const [mailbox] = await Promise.all([openMailbox(), assertStdoutOpen()]);
-    await readMessage(mailbox, await findMessage(mailbox, args.id), (message) => printWhole(message, args));
+    await printAndMark(mailbox, (await findMessage(mailbox, args.id)).n, args);
     await confirmReading(mailbox);
   },
 });

@@ -1,14 +1,15 @@
-import { BusError, explain } from "../base/error.ts";
+import { BusError } from "../base/error.ts";
 import type { Found } from "../mail/finding.ts";
+import { loadMessage, markAsRead } from "../mail/inbox.ts";
 import { type Mailbox, openMailbox } from "../mail/mailbox.ts";
-import { refresh } from "../mail/refresh.ts";
+import { refresh, staleWarning } from "../mail/refresh.ts";
 import { type Message, messageJson, renderMessage } from "../output/message.ts";
 import { printJson, printLines, warn, write } from "../output/print.ts";
 
 // What the commands that show mail have in common.
 
 export function warnIfStale(problem: BusError | undefined): void {
-  if (problem) warn(`There may be newer mail. ${explain(problem)}`);
+  if (problem) warn(staleWarning(problem));
 }
 
 export async function openFreshMailbox(options?: { needsControl: boolean }): Promise<Mailbox> {
@@ -39,8 +40,14 @@ export function assertOneFormat({ raw, json }: Format): void {
   if (raw && json) throw new BusError("usage", "--raw and --json are different formats.", "Use one of them.");
 }
 
-export async function printWhole(message: Message, { raw, json }: Format): Promise<void> {
-  if (!raw) return printMessages([message], json);
+/** Prints one message whole, and then marks it read. */
+export async function printAndMark(mailbox: Mailbox, n: number, format: Format): Promise<void> {
+  const message = await loadMessage(mailbox, n);
+  await (format.raw ? printRaw(message) : printMessages([message], format.json));
+  markAsRead(mailbox, [{ n, isWhole: true }]);
+}
+
+async function printRaw(message: Message): Promise<void> {
   if (message.incomplete) {
     throw new BusError(
       "other",

@@ -42,3 +42,7 @@ export function bellPath(stateDir: string): string {
 export function claudeHome(): string {
   return resolve(process.env.CLAUDE_CONFIG_DIR || join(busHome(), ".claude"));
 }
+
+export function codexHome(): string {
+  return resolve(process.env.CODEX_HOME || join(userHome(), ".codex"));
+}

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { readText } from "../base/files.ts";
 
 /** One conversation of a harness. */
 export interface Session {
@@ -9,7 +10,9 @@ export interface Session {
   pid?: number;
 }
 
-export function makeSession(harness: string, id: string, pid?: number): Session {
+/** An id that is a number is the harness's pid. */
+export function makeSession(harness: string, id: string): Session {
+  const pid = (/^\d+$/.test(id) && Number(id)) || undefined;
   return { key: `${harness}-${id}`.replace(/[^\w-]/g, "_").slice(0, 120), harness, pid };
 }
 
@@ -22,7 +25,7 @@ export function currentSession(): Session | undefined {
   }
   if (CODEX_THREAD_ID) return makeSession("codex", CODEX_THREAD_ID);
   // Claude Code's session id changes with /clear. Its process does not.
-  if (CLAUDE_PID) return makeSession("claude", CLAUDE_PID, Number(CLAUDE_PID) || undefined);
+  if (CLAUDE_PID) return makeSession("claude", CLAUDE_PID);
   return CLAUDE_CODE_SESSION_ID ? makeSession("claude", CLAUDE_CODE_SESSION_ID) : undefined;
 }
 
@@ -31,4 +34,10 @@ export const SESSION_FILES = ["project", "doorbell", "notice", "told"] as const;
 /** A session's `project` file holds the folder that it started in, so that its identity outlasts a `cd`. */
 export function sessionFile(stateDir: string, session: Session, kind: (typeof SESSION_FILES)[number]): string {
   return join(stateDir, "sessions", `${session.key}.${kind}`);
+}
+
+/** A harness's shell commands are not told the project's folder, and may run anywhere. */
+export async function pinProject(stateDir: string, session: Session, folder: string): Promise<void> {
+  const path = sessionFile(stateDir, session, "project");
+  if ((await readText(path)) !== folder) await Bun.write(path, folder);
 }

@@ -1,4 +1,6 @@
 import type { Harness } from "../host/harness.ts";
 import { claude } from "./claude/install.ts";
+import { codex } from "./codex/install.ts";
+import { opencode } from "./opencode/install.ts";
 
-export const HARNESSES: Harness[] = [claude];
+export const HARNESSES: Harness[] = [claude, codex, opencode];

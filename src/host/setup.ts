@@ -1,9 +1,10 @@
 import { type Identity, loadHost } from "../config/identity.ts";
+import { formatSigningKey, parseSigningKey, signingKeyPath } from "../config/signing-key.ts";
 import { mailboxOf } from "../mail/mailbox.ts";
 import { confirmReading } from "../mail/refresh.ts";
 import { roundTrip } from "../mail/round-trip.ts";
 import { sharedNameWarning } from "../mail/trust.ts";
-import { type Change, carryOut, combine, type Plan } from "./changes.ts";
+import { type Change, carryOut, combine, type Plan, writeFile } from "./changes.ts";
 import { type Choices, planConfig } from "./configure.ts";
 import type { Harness } from "./harness.ts";
 import { allIdentities } from "./identities.ts";
@@ -17,6 +18,8 @@ import {
   retireBashUnits,
 } from "./services/plan.ts";
 import { mintToken, PASSWORD_COST, usesPassword } from "./token.ts";
+
+const KEY_VARIABLE = "NTFY_BUS_SIGNING_KEY";
 
 export interface Setup extends Choices {
   harnesses: Harness[];
@@ -33,7 +36,7 @@ export interface Setup extends Choices {
 export async function planSetup(setup: Setup): Promise<Plan & { identity: Identity }> {
   const { identity, ...config } = await planConfig(setup);
   const wiring = setup.harnesses.map((harness) => harness.install(identity));
-  return { identity, ...combine(config, ...wiring, planServices(identity, setup.service)) };
+  return { identity, ...combine(givenKey(identity), config, ...wiring, planServices(identity, setup.service)) };
 }
 
 /** Ends with a message going round the bus. */
@@ -60,6 +63,14 @@ export async function runSetup(setup: Setup): Promise<void> {
   await setup.tell([
     `${identity.name} is on the bus: a message went round ${identity.bus.endpoint} in ${milliseconds} ms.`,
   ]);
+}
+
+/** A throwaway machine gets the same key each time, or each run would look like a new sender. */
+function givenKey({ host, name }: Identity): Change[] {
+  const text = process.env[KEY_VARIABLE];
+  return text
+    ? writeFile(signingKeyPath(host.stateDir, name), formatSigningKey(parseSigningKey(text, KEY_VARIABLE)))
+    : [];
 }
 
 function planServices(identity: Identity, wanted: Setup["service"]): Plan | Change[] {

@@ -1,24 +1,22 @@
 import { BusError } from "../base/error.ts";
 import { SECOND } from "../base/time.ts";
-import type { Message } from "../output/message.ts";
 import { BROADCAST, nameKey } from "../protocol/names.ts";
 import { makeRoute } from "../protocol/title.ts";
 import { outgoingById, updateOutgoing } from "../store/outbox.ts";
 import { answersTo } from "../store/threads.ts";
 import type { SendRequest } from "./enqueue.ts";
-import { readMessage } from "./inbox.ts";
 import type { Mailbox } from "./mailbox.ts";
 import { DEFAULT_WAIT } from "./publish.ts";
 import { confirmReading, refresh } from "./refresh.ts";
 import { goesBy } from "./roster.ts";
 import { type SendOptions, sendMessage } from "./send.ts";
 
-/** Sends a question, and hands each name's first answer to `show` as it comes. Throws if anyone stays silent. */
+/** Sends a question, and hands each name's first answer, by number, to `onAnswer` as it comes. Throws if anyone stays silent. */
 export async function ask(
   mailbox: Mailbox,
   question: SendRequest,
   { patience = DEFAULT_WAIT, ...options }: SendOptions,
-  show: (answer: Message) => Promise<unknown>,
+  onAnswer: (n: number) => unknown,
 ): Promise<void> {
   const { store, bus, member, identity } = mailbox;
   const deadline = Date.now() + patience;
@@ -43,7 +41,7 @@ export async function ask(
     for (const { n, sender_key } of answersTo(store, member.id, id)) {
       const stillSilent = silent.filter((name) => !goesBy(bus, sender_key).includes(nameKey(name)));
       if (answered.has(sender_key) || (stillSilent.length === silent.length && !isToAll)) continue;
-      await readMessage(mailbox, { n }, show);
+      await onAnswer(n);
       answered.add(sender_key);
       silent = stillSilent;
     }

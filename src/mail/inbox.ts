@@ -14,10 +14,11 @@ import {
 } from "../store/deliveries.ts";
 import { withLock } from "../store/lock.ts";
 import { memberState } from "../store/members.ts";
-import { type Heading, messageByNumber } from "../store/messages.ts";
+import { messageByNumber } from "../store/messages.ts";
 import { getRecord, setRecord } from "../store/state.ts";
 import { markWarned, warningsFor } from "../store/warnings.ts";
 import type { Mailbox } from "./mailbox.ts";
+import { staleWarning } from "./refresh.ts";
 import { isSessionAlive, noteSessionUse } from "./sessions.ts";
 
 export interface InboxRequest {
@@ -26,6 +27,8 @@ export interface InboxRequest {
   mode: "read" | "peek" | "all" | "clear";
   /** Text is held to a size that a model's context can take. JSON is exact. */
   format: "text" | "json";
+  /** Why the store could not be brought up to date. */
+  problem?: BusError;
 }
 
 export interface InboxPage {
@@ -67,6 +70,11 @@ export async function readInbox(
     const isFirst = getRecord(store, "mark", `greeted:${member.id}`) === undefined;
     const history = isFirst && mode !== "all" ? countInState(store, member.id, "history") : 0;
     const warnings = warningsFor(store, member, "new");
+    const { problem } = request;
+    // "No mail" would be a false answer from a server that turned us away.
+    if (shown.length === 0 && (problem?.isFinal || problem?.code === "config")) {
+      throw new BusError(problem.code, problem.message, [problem.next, ...warnings.map(({ text }) => text)].join("\n"));
+    }
     const remarks = [
       more > 0 && mode === "all" && "There is older mail. Raise --limit, or use `ntfy-bus search`.",
       more > 0 && mode === "clear" && `${more} more marked as read without being shown.`,
@@ -78,21 +86,15 @@ export async function readInbox(
       messages: shown.map(({ message }) => message),
       texts: shown.map(({ text }) => text),
       remarks: remarks.filter((remark) => remark !== false),
-      warnings: warnings.map(({ text }) => text),
+      warnings: [...warnings.map(({ text }) => text), ...(problem ? [staleWarning(problem)] : [])],
     });
 
     if (!isMarking || (shown.length === 0 && warnings.length === 0 && !isFirst && !mailbox.session)) return true;
     store.write(() => {
-      for (const { n, isWhole } of shown) if (!isWhole) stopRinging(store, member.id, n);
-      markRead(
-        store,
-        member.id,
-        shown.filter(({ isWhole }) => isWhole).map(({ n }) => n),
-      );
+      markAsRead(mailbox, shown);
       if (mode === "clear") markAllRead(store, member.id, owners, upTo);
       if (warnings.length > 0) markWarned(store, member.id, warnings.at(-1)?.n ?? 0);
       if (isFirst) setRecord(store, "mark", `greeted:${member.id}`, Date.now());
-      noteSessionUse(mailbox);
     });
     return true;
   };
@@ -101,16 +103,16 @@ export async function readInbox(
   throw new BusError("other", "Another `inbox` of this identity is still writing its output.", next);
 }
 
-/** Hands one message to `show`, and marks it read once that has succeeded, unless `show` says "preview". */
-export async function readMessage(
-  mailbox: Mailbox,
-  { n }: Pick<Heading, "n">,
-  show: (message: Message) => Promise<unknown>,
-): Promise<void> {
-  const isPreview = (await show(await loadMessage(mailbox, n))) === "preview";
-  mailbox.store.write(() => {
-    if (isPreview) stopRinging(mailbox.store, mailbox.member.id, n);
-    else markRead(mailbox.store, mailbox.member.id, [n]);
+/** Call it only once they have been written out. A preview stays unread, but stops ringing. */
+export function markAsRead(mailbox: Mailbox, shown: { n: number; isWhole: boolean }[]): void {
+  const { store, member } = mailbox;
+  store.write(() => {
+    for (const { n, isWhole } of shown) if (!isWhole) stopRinging(store, member.id, n);
+    markRead(
+      store,
+      member.id,
+      shown.filter(({ isWhole }) => isWhole).map(({ n }) => n),
+    );
     noteSessionUse(mailbox);
   });
 }

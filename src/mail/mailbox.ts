@@ -1,3 +1,4 @@
+import { versionOf } from "../base/files.ts";
 import { LOCAL_ENDPOINT } from "../config/endpoint.ts";
 import { type Identity, loadIdentity, type Selection } from "../config/identity.ts";
 import { currentSession, type Session } from "../config/session.ts";
@@ -44,6 +45,13 @@ export async function mailboxOf(identity: Identity, session?: Session, setupAt?:
   const isCurrent = known && Bun.deepEquals(known.profile, profile);
   const member = isCurrent ? known : await (await import("./enrol.ts")).enrol(bus, identity, profile, setupAt);
   return { identity, store, bus, member, session };
+}
+
+/** For a process that keeps a mailbox: the result tells when the config, the credentials or the store have changed. */
+export function watchForChange({ identity, store }: Mailbox): () => boolean {
+  const versions = (): string => identity.files.map(versionOf).join();
+  const atFirst = versions();
+  return () => versions() !== atFirst || store.isReplaced();
 }
 
 function profileOf({ name, filters, config, configPath, bus }: Identity): Profile {

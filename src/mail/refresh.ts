@@ -1,4 +1,4 @@
-import { type BusError, toBusError } from "../base/error.ts";
+import { type BusError, explain, toBusError } from "../base/error.ts";
 import { versionOf } from "../base/files.ts";
 import { SECOND } from "../base/time.ts";
 import { configuredPath } from "../config/identity.ts";
@@ -31,6 +31,10 @@ export async function refresh(mailbox: Mailbox, options: RefreshOptions = {}): P
     return toBusError(error);
   }
   return undefined;
+}
+
+export function staleWarning(problem: BusError): string {
+  return `There may be newer mail. ${explain(problem)}`;
 }
 
 /** Sends the receipts that are due, unless a capture will. If that fails they stay due, so it is no error. */

@@ -1,6 +1,5 @@
 import { appendFileSync, type FSWatcher, watch } from "node:fs";
 import { type BusError, explain, toBusError } from "../base/error.ts";
-import { versionOf } from "../base/files.ts";
 import { pause, SECOND } from "../base/time.ts";
 import type { Selection } from "../config/identity.ts";
 import { bellPath } from "../config/paths.ts";
@@ -9,7 +8,7 @@ import { getBus } from "../store/buses.ts";
 import { BEAT_INTERVAL, beat, isSlotHeld, type Presence, registerProcess } from "../store/processes.ts";
 import { Capture, claimCapture } from "./capture.ts";
 import { settlePublishes } from "./drain.ts";
-import { type Mailbox, openMailbox } from "./mailbox.ts";
+import { type Mailbox, openMailbox, watchForChange } from "./mailbox.ts";
 import { hasJsonlChanged } from "./refresh.ts";
 import { handOver, isUpgraded } from "./upgrade.ts";
 
@@ -84,7 +83,7 @@ class Stay {
     const { store, member, session } = this.mailbox;
     const signal = AbortSignal.any([this.residence.signal, this.ended.signal]);
     signal.addEventListener("abort", () => this.nudge());
-    const files = this.fileVersions();
+    const hasChanged = watchForChange(this.mailbox);
     const watcher = this.watchBell();
     const ticker = setInterval(() => this.nudge(), TICK);
     let presence: Presence | undefined;
@@ -105,7 +104,7 @@ class Stay {
           beat(store, presence.slot);
         }
         this.isUpgraded = this.residence.carry !== undefined && isUpgraded();
-        if (this.isUpgraded || files !== this.fileVersions() || store.isReplaced()) break;
+        if (this.isUpgraded || hasChanged()) break;
         if (hasJsonlChanged(this.mailbox)) await (await import("./jsonl-import.ts")).importJsonl(this.mailbox);
       }
       if (this.failure) throw this.failure;
@@ -153,10 +152,6 @@ class Stay {
       this.tell(toBusError(new Error(`Cannot watch ${bell}, so mail is noticed within two seconds: ${error}.`)));
       return undefined;
     }
-  }
-
-  private fileVersions(): string {
-    return this.mailbox.identity.files.map(versionOf).join();
   }
 
   private nudge(): void {

@@ -16,6 +16,12 @@ export function noteSessionUse(mailbox: Mailbox): void {
   updateSession(store, member.id, session.key, "used_at", Date.now());
 }
 
+/** A person's prompt ends a chain of hops. */
+export function notePerson({ store, member, session }: Mailbox): void {
+  if (session && getSession(store, member.id, session.key)?.hops)
+    updateSession(store, member.id, session.key, "hops", 0);
+}
+
 export function isSessionAlive({ store, member }: Mailbox, key: string): boolean {
   const pid = getSession(store, member.id, key)?.pid;
   return (!!pid && isRunning(pid)) || liveProcesses(store, member.id).some(({ session }) => session === key);

@@ -74,3 +74,19 @@ export function renderMessage(message: Message, maxLength = Number.POSITIVE_INFI
   if (defuse(text) === text) return lines(true, block);
   return lines(true, block, `Some characters are escaped. For the exact bytes: ntfy-bus read ${id} --raw`);
 }
+
+/** The text from `offset` on, as far as `maxLength` characters take it. `next` is where the rest begins. */
+export function renderPart(message: Message, offset: number, maxLength: number): { text: string; next?: number } {
+  const body = asText(message.body);
+  if (body === undefined) return renderMessage(message);
+  for (let length = maxLength; ; length = Math.floor(length / 2)) {
+    // A cut never falls inside a character.
+    const end = offset + length + (/[\ud800-\udbff]/.test(body.charAt(offset + length - 1)) ? 1 : 0);
+    const part = body.slice(offset, end);
+    if (quoteBlock(part).length > maxLength + 10) continue;
+    return {
+      text: renderMessage({ ...message, body: Buffer.from(part) }).text,
+      next: end < body.length ? end : undefined,
+    };
+  }
+}

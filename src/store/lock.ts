@@ -37,8 +37,12 @@ export function isLocked(dir: string, name: string): boolean {
   }
 }
 
+export function lockPath(dir: string, name: string): string {
+  return join(dir, "locks", name);
+}
+
 function openLockFile(dir: string, name: string): Database {
-  const path = join(dir, "locks", name);
+  const path = lockPath(dir, name);
   try {
     return new Database(path);
   } catch {

@@ -9,6 +9,7 @@ import { hooks } from "./hooks.ts";
 import { idle } from "./idle.ts";
 import { large } from "./large.ts";
 import { local } from "./local.ts";
+import { mcp } from "./mcp.ts";
 import { type Group, type Row, table } from "./row.ts";
 import { send } from "./send.ts";
 import { store } from "./store.ts";
@@ -20,6 +21,7 @@ const GROUPS: Record<string, Group> = {
   claude,
   send,
   conversation,
+  mcp,
   local,
   store,
   idle,

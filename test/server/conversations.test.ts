@@ -82,7 +82,7 @@ describe.each(["ntfy", "local"])("over %s", (bus) => {
 
   test("who lists each name, a ping tells who listens, and a typo gets a near match", async () => {
     const { alice, bob } = await trio(bus);
-    await bob.with({ env: { NTFY_BUS_SESSION: "codex:1" } }).listen("follow");
+    await bob.with({ env: { NTFY_BUS_SESSION: "codex:one" } }).listen("follow");
     const list = Object.fromEntries((await alice.json("who", "--ping")).map((entry) => [entry.name, entry]));
     expect(list.Bob).toMatchObject({
       listening: true,

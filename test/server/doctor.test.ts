@@ -30,7 +30,7 @@ test("config, lock, modes and wakers", async () => {
   const repo = await bob.repo("repo");
   bob.write(`repo/${CONFIG}`, { agent_id: "Other" });
   expect(await troubles(repo)).toEqual(["warn lock"]);
-  expect(await troubles(bob.with({ env: { NTFY_BUS_SESSION: "test:1" } }))).toEqual(["fault wakers"]);
+  expect(await troubles(bob.with({ env: { NTFY_BUS_SESSION: "test:one" } }))).toEqual(["fault wakers"]);
   await bob.ok("wake", "off");
   chmodSync(bob.path(".claude/.env"), 0o644);
   expect(await troubles(bob)).toEqual(["fault modes", "warn wakers"]);

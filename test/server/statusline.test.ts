@@ -15,10 +15,10 @@ test("armed needs a waker and a server, and counts are added when there are any"
   const bob = await host("Bob", server);
   await bob.listen("capture");
   expect(await segment(bob)).toEqual([1, "BUS: ⏚ DOWN"]);
-  await bob.with({ env: { NTFY_BUS_SESSION: "test:1" } }).listen("follow");
+  await bob.with({ env: { NTFY_BUS_SESSION: "test:one" } }).listen("follow");
   expect(await segment(bob)).toEqual([0, "BUS: ⏻ armed"]);
   expect(await segment(bob, "--state")).toEqual([0, "armed\n"]);
-  expect(await segment(bob.with({ env: { NTFY_BUS_SESSION: "test:2" } }), "--state")).toEqual([1, "down\n"]);
+  expect(await segment(bob.with({ env: { NTFY_BUS_SESSION: "test:two" } }), "--state")).toEqual([1, "down\n"]);
 
   await bob.send("Bob", "s", "b");
   await server.stop();

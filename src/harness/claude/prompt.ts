@@ -1,6 +1,6 @@
 import { openMailbox } from "../../mail/mailbox.ts";
+import { notePerson } from "../../mail/sessions.ts";
 import { liveProcesses } from "../../store/processes.ts";
-import { updateSession } from "../../store/sessions.ts";
 import { wakingOffFor } from "../../wake/switch.ts";
 import { WAKER_ROLES } from "../../wake/wakers.ts";
 import { answerHook, readHookInput } from "./hook-io.ts";
@@ -12,7 +12,7 @@ export async function onPrompt(): Promise<void> {
   if (!mailbox?.session?.pid) return;
   const { store, member, session } = mailbox;
   // Wakes come through this hook too.
-  if (!prompt.includes("<task-notification>")) updateSession(store, member.id, session.key, "hops", 0);
+  if (!prompt.includes("<task-notification>")) notePerson(mailbox);
   if (await isOneShot(mailbox.session.pid)) return;
 
   const roles = liveProcesses(store, member.id).flatMap((row) => (row.session === session.key ? [row.role] : []));

@@ -6,7 +6,7 @@ import { MINUTE, SECOND } from "../../base/time.ts";
 import { loadHost } from "../../config/identity.ts";
 import { currentSession, SESSION_FILES, type Session, sessionFile } from "../../config/session.ts";
 import type { Mailbox } from "../../mail/mailbox.ts";
-import { tryLock } from "../../store/lock.ts";
+import { lockPath, tryLock } from "../../store/lock.ts";
 import { setRole } from "../../store/processes.ts";
 import { removeSession, removeSessionsBefore } from "../../store/sessions.ts";
 import { type Bell, follow } from "../../wake/follow.ts";
@@ -21,7 +21,7 @@ const DEAF_AFTER = 6 * SECOND;
 export async function serveDoorbell(): Promise<void> {
   const session = currentSession();
   const { stateDir } = await loadHost();
-  if (!session?.pid || !isRunning(session.pid) || !tryLock(stateDir, `ringer-${session.key}`)) return;
+  if (!session?.pid || !isRunning(session.pid) || !tryLock(stateDir, session.key)) return;
   const stop = untilStopped();
   stopWithProcess(stop, session.pid);
   let doorbell: Doorbell | undefined;
@@ -39,7 +39,7 @@ export async function serveDoorbell(): Promise<void> {
   });
   if (isRunning(session.pid)) return;
   for (const kind of SESSION_FILES) rmSync(sessionFile(stateDir, session, kind), { force: true });
-  rmSync(`${stateDir}/locks/ringer-${session.key}`, { force: true });
+  rmSync(lockPath(stateDir, session.key), { force: true });
   if (doorbell) removeSession(doorbell.mailbox.store, session.key);
 }
 

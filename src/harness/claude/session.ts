@@ -3,7 +3,7 @@ import { exists, readText } from "../../base/files.ts";
 import { commandLineOf } from "../../base/process.ts";
 import { type Host, loadHost, selectIdentity } from "../../config/identity.ts";
 import { hostConfigPath } from "../../config/paths.ts";
-import { currentSession, type Session, sessionFile } from "../../config/session.ts";
+import { currentSession, pinProject, type Session, sessionFile } from "../../config/session.ts";
 import { oneLine } from "../../output/quote.ts";
 import { answerHook } from "./hook-io.ts";
 
@@ -21,7 +21,7 @@ export async function onSessionStart(): Promise<void> {
   // A client that does not name its process cannot be served by one that must end with it.
   if (!session?.pid) return answerHook("SessionStart", { additionalContext: ARM_REQUEST });
 
-  if (!host.isLocked) await pinProject(host, session);
+  if (!host.isLocked) await pinProject(host.stateDir, session, process.env.CLAUDE_PROJECT_DIR || process.cwd());
   const problem = await selectIdentity(host).then(
     () => undefined,
     (error) => untold(host, session, refusal(error)),
@@ -51,13 +51,6 @@ export async function isOneShot(pid: number): Promise<boolean> {
 /** If the session has one already, the new one ends at once. */
 export function startRinger(): void {
   Bun.spawn([process.execPath, "hook", "ringer"], { detached: true, stdio: ["ignore", "ignore", "ignore"] }).unref();
-}
-
-/** Commands of the Bash tool are not told the project's folder, and may run anywhere. */
-async function pinProject({ stateDir }: Host, session: Session): Promise<void> {
-  const path = sessionFile(stateDir, session, "project");
-  const folder = process.env.CLAUDE_PROJECT_DIR || process.cwd();
-  if ((await readText(path)) !== folder) await Bun.write(path, folder);
 }
 
 async function doorbellOf({ stateDir }: Host, session: Session): Promise<string[]> {

@@ -20,9 +20,14 @@ export function isolated(command, env) {
   const needed = [ROOT, process.execPath, ...Object.values(env)].flatMap(
     (path) => /^\/tmp\/([^/]+)\//.exec(`${path}/`)?.[1] ?? [],
   );
-  const variables = Object.entries({ ...env, PATH: SYSTEM_PATH, HOME: "/tmp", IS_ISOLATED: "1" }).map((pair) =>
-    pair.join("="),
-  );
+  // Scratch homes lie outside /tmp, which sandboxes leave writable.
+  const variables = Object.entries({
+    ...env,
+    PATH: SYSTEM_PATH,
+    HOME: "/tmp",
+    TMPDIR: "/var/tmp",
+    IS_ISOLATED: "1",
+  }).map((pair) => pair.join("="));
   const asRoot = process.getuid() === 0 ? [] : ["--map-root-user"];
   const unshare = ["unshare", ...asRoot, "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"];
   return ["env", "-i", ...variables, ...unshare, "bash", "-c", ENTER, "bash", ...new Set(needed), "--", ...command];

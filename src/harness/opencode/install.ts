@@ -1,0 +1,50 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { userHome } from "../../config/paths.ts";
+import { combine, remove, writeFile } from "../../host/changes.ts";
+import type { Harness } from "../../host/harness.ts";
+import { JsonFile } from "../../host/json-file.ts";
+import { revertSharedFile } from "../../host/shared-file.ts";
+import { FIXED_NOTICE, INSTRUCTIONS } from "../instructions.ts";
+import plugin from "./plugin.js.txt" with { type: "text" };
+
+const SERVER = ["mcp", "ntfy-bus"];
+const inFolder = (...parts: string[]): string =>
+  join(process.env.XDG_CONFIG_HOME || join(userHome(), ".config"), "opencode", ...parts);
+const pluginPath = (): string => inFolder("plugins", "ntfy-bus.js");
+const instructionsPath = (): string => inFolder("ntfy-bus.md");
+const configPath = (): string => inFolder(existsSync(inFolder("opencode.jsonc")) ? "opencode.jsonc" : "opencode.json");
+
+export const opencode: Harness = {
+  name: "opencode",
+  title: "OpenCode",
+  isFound: () => !!Bun.which("opencode") || existsSync(inFolder()),
+  isWired: () => existsSync(pluginPath()) || existsSync(instructionsPath()),
+
+  install() {
+    const config = new JsonFile(configPath(), true);
+    config.set([...SERVER, "type"], "local");
+    config.set([...SERVER, "command"], [process.execPath, "mcp", "--harness", "opencode"]);
+    config.append(["instructions"], instructionsPath());
+    const settings = JSON.stringify({ binary: process.execPath, notice: FIXED_NOTICE });
+    return combine(
+      writeFile(
+        pluginPath(),
+        plugin.replace("SETTINGS", () => settings),
+      ),
+      writeFile(instructionsPath(), `${INSTRUCTIONS}\n`),
+      config.sharedChanges(),
+    );
+  },
+
+  uninstall() {
+    if (!this.isWired()) return [];
+    const reverted = revertSharedFile(configPath(), () => {
+      const config = new JsonFile(configPath(), true);
+      config.removeKey(SERVER);
+      config.removeItems(["instructions"], (path) => path === instructionsPath());
+      return config.changes();
+    });
+    return [...reverted, ...[pluginPath(), instructionsPath()].flatMap(remove)];
+  },
+};
