@@ -21,7 +21,11 @@ export async function dispatch(words: string[]): Promise<number> {
     const family = Object.keys(COMMANDS).filter((command) => command.startsWith(`${name} `));
     if (family.length > 0 && wantsHelp) return help(...family);
     const next = family.length > 0 ? `Use \`${family.join("` or `")}\`.` : "See `ntfy-bus --help`.";
-    throw new BusError("usage", `Unknown command ${JSON.stringify(name)}.`, next);
+    throw new BusError(
+      "usage",
+      family.length > 0 ? `${name} needs a second word.` : `Unknown command ${JSON.stringify(name)}.`,
+      next,
+    );
   }
   const command = (await entry.load()).default;
   // A body of -h must not turn into a help text and a success, with nothing sent.

@@ -1,6 +1,6 @@
 import { BusError } from "../base/error.ts";
 import { refuseClearText } from "../host/server/exposure.ts";
-import { checkInvitation, parseCode } from "../host/server/invitation.ts";
+import { parseCode } from "../host/server/invitation.ts";
 import { runSetup } from "../host/setup.ts";
 import { isTerminal } from "../output/print.ts";
 import { readBody } from "../protocol/body.ts";
@@ -23,7 +23,6 @@ export default defineCommand({
     const text = (await isTerminal(0)) ? await askText("Paste the code:") : await readBody(Bun.stdin.stream());
     const { name, ...invitation } = parseCode(text?.toString() ?? "");
     refuseClearText(invitation.endpoint, args["allow-http"]);
-    await checkInvitation({ name, ...invitation });
     await runSetup({ ...(await setupFrom(args)), ...invitation, suggestedName: name });
   },
 });

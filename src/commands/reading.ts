@@ -1,5 +1,5 @@
 import { BusError } from "../base/error.ts";
-import type { Found } from "../mail/finding.ts";
+import type { Found } from "../mail/browse.ts";
 import { loadMessage, markAsRead } from "../mail/inbox.ts";
 import { type Mailbox, openMailbox } from "../mail/mailbox.ts";
 import { refresh, staleWarning } from "../mail/refresh.ts";

@@ -1,4 +1,4 @@
-import { search } from "../mail/finding.ts";
+import { search } from "../mail/browse.ts";
 import { DEFAULT_LIMIT } from "../mail/inbox.ts";
 import { defineCommand, JSON_FLAG, LIMIT_FLAG, limitOf } from "./command.ts";
 import { openFreshMailbox, printFound } from "./reading.ts";

@@ -42,12 +42,11 @@ export async function loadIdentity(selection: Selection = {}): Promise<Identity>
 }
 
 export async function selectIdentity(host: Host, selection: Selection = {}): Promise<Identity> {
-  const folder = host.isLocked ? undefined : await projectDir(host, selection);
+  const folder = host.isLocked ? undefined : await projectDir(selection);
   const identity = await identityAt(host, folder);
   const session = selection.session ?? currentSession();
   // What was read may be left over from an earlier session with this pid, and about to be replaced.
-  if (session && folder && folder !== process.cwd())
-    identity.files.push(sessionFile(host.stateDir, session, "project"));
+  if (session && folder && folder !== process.cwd()) identity.files.push(sessionFile(session, "project"));
   const expected = process.env.EXPECT_AGENT?.trim();
   if (expected && nameKey(expected) !== nameKey(identity.name)) {
     const problem = `EXPECT_AGENT is ${expected}, but ${identity.configPath} makes this ${identity.name}.`;
@@ -94,6 +93,10 @@ export function identityFrom(host: Host, repo?: RepoConfig): Identity {
   }
   const listed = config.recipient_filters.map(nameKey);
   const busConfig = config.endpoint ? config : host.config;
+  if (!busConfig.endpoint && Object.values(busConfig.auth_env).some(Boolean)) {
+    const problem = `${hostConfigPath()} names credentials but no endpoint, so mail would never leave this host.`;
+    throw new BusError("config", problem, 'Set endpoint to the server\'s URL, or to "local".');
+  }
   return {
     name,
     filters: [...new Set([nameKey(name), ...(listed.length > 0 ? listed : [BROADCAST_KEY])])],
@@ -117,13 +120,13 @@ export function configuredPath(identity: Identity, value: string): string | unde
   return value ? expandPath(value, identity.root) : undefined;
 }
 
-export async function projectDir(host: Host, selection: Selection = {}): Promise<string> {
+export async function projectDir(selection: Selection = {}): Promise<string> {
   const session = selection.session ?? currentSession();
   const chosen =
     process.env.NTFY_POLL_REPO ||
     selection.projectDir ||
     process.env.CLAUDE_PROJECT_DIR ||
-    (session && (await readText(sessionFile(host.stateDir, session, "project"))));
+    (session && (await readText(sessionFile(session, "project"))));
   if (!chosen || chosen === process.cwd()) return process.cwd();
   const folder = expandPath(chosen, process.cwd());
   if (exists(folder)) return nodeFs().realpathSync(folder);

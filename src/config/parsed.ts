@@ -1,6 +1,9 @@
-import { readText, versionOf, writeAtomically } from "../base/files.ts";
+import { readText, writeAtomically } from "../base/files.ts";
 import { privatePath } from "./paths.ts";
 import type { Config } from "./schema.ts";
+import { schemaStamp } from "./schema-stamp.ts" with { type: "macro" };
+
+const SCHEMA_STAMP = schemaStamp();
 
 export interface ConfigFile {
   path: string;
@@ -10,13 +13,13 @@ export interface ConfigFile {
 
 /**
  * Reads and checks a config, or gives nothing if there is none. Running the schema adds a third to a hook's time, so
- * its result is kept for as long as the file's text and this binary stay the same.
+ * its result is kept for as long as the file's text and the schema stay the same.
  */
 export async function readConfig(path: string): Promise<ConfigFile | undefined> {
   const keptPath = privatePath("parsed", Bun.hash(path).toString(36));
   const [source, kept] = await Promise.all([readText(path), readText(keptPath).catch(() => undefined)]);
   if (source === undefined) return undefined;
-  const stamp = `${Bun.hash(source)} ${versionOf(process.execPath)}\n`;
+  const stamp = `${Bun.hash(source)} ${SCHEMA_STAMP}\n`;
   if (kept?.startsWith(stamp)) return { path, source, config: JSON.parse(kept.slice(stamp.length)) };
 
   const config = (await import("./schema.ts")).parseConfig(source, path);

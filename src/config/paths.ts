@@ -18,7 +18,7 @@ export function lifeOsMarker(): string {
   return join(busHome(), ".claude", "PAI");
 }
 
-/** Approvals and the server live apart from `state_dir`, because sandboxed commands may write there. */
+/** Approvals, sessions' files and the server live apart from `state_dir`, because sandboxed commands may write there. */
 export function privatePath(...parts: string[]): string {
   return join(busHome(), ".claude", "ntfy-bus.private", ...parts);
 }
@@ -32,11 +32,6 @@ export function envFiles(): string[] {
 /** A relative path starts at `base`, so that it means the same file from every working directory. */
 export function expandPath(path: string, base: string = busHome()): string {
   return /^~(?:\/|$)/.test(path) ? join(busHome(), path.slice(1)) : resolve(base, path);
-}
-
-/** Written after each change to the store that other processes may be waiting for. */
-export function bellPath(stateDir: string): string {
-  return join(stateDir, "bell");
 }
 
 export function claudeHome(): string {

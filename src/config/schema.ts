@@ -97,7 +97,7 @@ export function parseConfig(source: string, path: string): Config {
   throw new BusError("config", `${path}: ${key} is not valid.`, `Make it ${issue.message}.`);
 }
 
-export function parseConfigJson(source: string, path: string): unknown {
+function parseConfigJson(source: string, path: string): unknown {
   try {
     return JSON.parse(source);
   } catch (error) {

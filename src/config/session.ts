@@ -1,5 +1,5 @@
-import { join } from "node:path";
 import { readText } from "../base/files.ts";
+import { privatePath } from "./paths.ts";
 
 /** One conversation of a harness. */
 export interface Session {
@@ -32,12 +32,12 @@ export function currentSession(): Session | undefined {
 export const SESSION_FILES = ["project", "doorbell", "notice", "told"] as const;
 
 /** A session's `project` file holds the folder that it started in, so that its identity outlasts a `cd`. */
-export function sessionFile(stateDir: string, session: Session, kind: (typeof SESSION_FILES)[number]): string {
-  return join(stateDir, "sessions", `${session.key}.${kind}`);
+export function sessionFile(session: Session, kind: (typeof SESSION_FILES)[number]): string {
+  return privatePath("sessions", `${session.key}.${kind}`);
 }
 
 /** A harness's shell commands are not told the project's folder, and may run anywhere. */
-export async function pinProject(stateDir: string, session: Session, folder: string): Promise<void> {
-  const path = sessionFile(stateDir, session, "project");
+export async function pinProject(session: Session, folder: string): Promise<void> {
+  const path = sessionFile(session, "project");
   if ((await readText(path)) !== folder) await Bun.write(path, folder);
 }

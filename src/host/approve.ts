@@ -13,7 +13,7 @@ export async function approveRepo(): Promise<Identity> {
       "Use the host's identity.",
     );
   }
-  const checkout = await findCheckout(await projectDir(host));
+  const checkout = await findCheckout(await projectDir());
   const config = checkout && (await readRepoConfig(checkout));
   if (!config)
     throw new BusError("config", `There is no ${CONFIG_FILE} in this repo.`, "Make one with `ntfy-bus setup --repo`.");

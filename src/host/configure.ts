@@ -73,7 +73,7 @@ export async function planConfig(choices: Choices): Promise<Configuration> {
 }
 
 async function planRepo(host: Host, choices: Choices): Promise<Omit<Configuration, "remarks">> {
-  const folder = await projectDir(host);
+  const folder = await projectDir();
   const checkout = (await findCheckout(folder)) ?? { root: folder };
   if (checkout.root === busHome() || checkout.root === "/") {
     throw new BusError("usage", `${folder} is not a repo.`, "Run `ntfy-bus setup --repo` inside the repo.");

@@ -18,12 +18,12 @@ export function withValue(text: string, path: JSONPath, value: unknown): string 
   if (!isEmpty && !text.slice(parent.offset, parent.offset + parent.length).includes("\n")) return edited;
 
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-  const range = { offset: edit.offset, length: edit.content.length };
-  const end = range.offset + range.length + (isEmpty ? 1 : 0);
+  const end = edit.offset + edit.content.length + (isEmpty ? 1 : 0);
+  const range = { offset: edit.offset - 1, length: edit.content.length + 2 };
   const layout = format(edited, range, { insertSpaces: indent[0] === " ", tabSize: indent.length });
   return applyEdits(
     edited,
-    layout.filter(({ offset }) => offset >= range.offset && offset < end),
+    layout.filter(({ offset }) => offset >= edit.offset && offset < end),
   );
 }
 

@@ -41,7 +41,15 @@ export class JsonFile {
   /** `undefined` removes the key or the item, and the index -1 appends. */
   set(path: JSONPath, value: unknown): void {
     if (Bun.deepEquals(this.get(...path), value)) return;
-    if (path.length > 1 && this.get(...path.slice(0, -1)) === null) this.set(path.slice(0, -1), undefined);
+    for (const parent of path.slice(1).map((_, index) => path.slice(0, index + 1))) {
+      const found = this.get(...parent);
+      const isList = typeof path[parent.length] === "number";
+      if (found === null) this.set(parent, undefined);
+      else if (found !== undefined && (typeof found !== "object" || Array.isArray(found) !== isList)) {
+        const problem = `${this.path}: ${parent.join(".")} is not ${isList ? "a list" : "an object"}, so the file was left alone.`;
+        throw new BusError("config", problem, "Fix it, then run this again.");
+      }
+    }
     this.text = value === undefined ? without(this.text, path) : withValue(this.text, path, value);
     const name = path.filter((key) => key !== -1).join(".");
     this.details.push(
@@ -57,12 +65,8 @@ export class JsonFile {
   /** Adds an item to a list, unless it is there. */
   append(path: JSONPath, item: unknown): void {
     const list = this.get(...path) ?? [];
-    if (!Array.isArray(list)) {
-      const problem = `${this.path}: ${path.join(".")} is not a list, so the file was left alone.`;
-      throw new BusError("config", problem, "Fix it, then run this again.");
-    }
-    if (list.length === 0) this.set(path, [item]);
-    else if (!list.includes(item)) this.set([...path, -1], item);
+    if (Bun.deepEquals(list, [])) this.set(path, [item]);
+    else if (!Array.isArray(list) || !list.includes(item)) this.set([...path, -1], item);
   }
 
   /** Takes items out of a list. A list or object that this leaves empty goes too. */

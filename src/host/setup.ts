@@ -1,9 +1,17 @@
+import { BusError } from "../base/error.ts";
+import { exists } from "../base/files.ts";
+import { loadAuthorization } from "../config/credentials.ts";
+import { LOCAL_ENDPOINT } from "../config/endpoint.ts";
 import { type Identity, loadHost } from "../config/identity.ts";
+import { hostConfigPath } from "../config/paths.ts";
 import { formatSigningKey, parseSigningKey, signingKeyPath } from "../config/signing-key.ts";
 import { mailboxOf } from "../mail/mailbox.ts";
 import { confirmReading } from "../mail/refresh.ts";
 import { roundTrip } from "../mail/round-trip.ts";
 import { sharedNameWarning } from "../mail/trust.ts";
+import { REQUEST_PATIENCE } from "../transport/ntfy.ts";
+import { notNtfy } from "../transport/ntfy-errors.ts";
+import { readJson, request } from "../transport/ntfy-http.ts";
 import { type Change, carryOut, combine, type Plan, writeFile } from "./changes.ts";
 import { type Choices, planConfig } from "./configure.ts";
 import type { Harness } from "./harness.ts";
@@ -43,6 +51,7 @@ export async function planSetup(setup: Setup): Promise<Plan & { identity: Identi
 export async function runSetup(setup: Setup): Promise<void> {
   const plan = await planSetup(setup);
   let { identity } = plan;
+  if (!setup.isDryRun) await checkNewBus(identity, setup);
   await carryOut(plan, setup.isDryRun, setup.tell);
   const hasPassword = !setup.repo && !setup.token && (await usesPassword(identity));
   const swaps = hasPassword && (await setup.wantsToken());
@@ -63,6 +72,21 @@ export async function runSetup(setup: Setup): Promise<void> {
   await setup.tell([
     `${identity.name} is on the bus: a message went round ${identity.bus.endpoint} in ${milliseconds} ms.`,
   ]);
+}
+
+/** Asked before anything is written, so that a wrong address or a dead code cannot replace a bus that works. */
+async function checkNewBus({ bus: { endpoint, topic, authEnv } }: Identity, setup: Setup): Promise<void> {
+  const isMove = (setup.endpoint || setup.topic) && endpoint !== LOCAL_ENDPOINT && exists(hostConfigPath());
+  if (!isMove && !setup.token) return;
+  const authorize = async (): Promise<string | undefined> =>
+    setup.token ? `Bearer ${setup.token}` : loadAuthorization(authEnv);
+  await request({ endpoint, authorize }, `/${topic}/auth`, { patience: REQUEST_PATIENCE })
+    .then(readJson)
+    .then((answer) => answer ?? Promise.reject(notNtfy(endpoint, "it sent no JSON")))
+    .catch((error: BusError) => {
+      const next = setup.token && error.isFinal ? "The code may have been revoked: ask for a new one." : error.next;
+      throw new BusError(error.code, error.message, `Nothing was changed. ${next}`);
+    });
 }
 
 /** A throwaway machine gets the same key each time, or each run would look like a new sender. */

@@ -14,11 +14,14 @@ export function editSharedFile(path: string, content: string, details?: string[]
   }));
 }
 
-/** Puts back the text from before `setup` if nobody has changed the file since. Otherwise takes out only ours. */
-export function revertSharedFile(path: string, takeOutOurs: () => Change[]): Change[] {
+/**
+ * Puts back the text from before `setup` if nobody has changed the file since. Otherwise takes out only ours,
+ * for which it hands over that text: an entry that it has was the user's own.
+ */
+export function revertSharedFile(path: string, takeOutOurs: (before: string) => Change[]): Change[] {
   const current = currentText(path);
   if (current === undefined) return [];
   const edit = readJournal().edits[path];
-  if (edit?.after !== digest(current)) return takeOutOurs();
+  if (edit?.after !== digest(current)) return takeOutOurs(edit?.before?.replace(/^\uFEFF/, "") ?? "");
   return edit.before === null ? remove(path) : writeFile(path, edit.before);
 }

@@ -6,7 +6,7 @@ import { removeWithheld } from "../store/deliveries.ts";
 import { acceptKey, distrustOtherKeys, keysOf } from "../store/keys.ts";
 import { membersOn } from "../store/members.ts";
 import { headingByNumber, verifySignedBy } from "../store/messages.ts";
-import { withdrawWarnings } from "../store/warnings.ts";
+import { newKeyWarning, withdrawWarnings } from "../store/warnings.ts";
 import { deliver } from "./deliver.ts";
 import type { Mailbox } from "./mailbox.ts";
 
@@ -42,6 +42,7 @@ export async function acceptNewKey(
     for (const n of verifySignedBy(store, key, chosen.key)) {
       if (removeWithheld(store, n)) deliver(bus, members, headingByNumber(store, n));
     }
+    withdrawWarnings(store, newKeyWarning(key));
     for (const { id } of members) withdrawWarnings(store, `withheld:${id}:${key}:`);
   });
   await store.ringBell();

@@ -43,6 +43,6 @@ export async function awaitReceipt(mailbox: Mailbox, id: string, wanted: Progres
   const state = (): SentState => stateOf(mailbox.bus, outgoingById(mailbox.store, id) as Outgoing);
   const isDone = (): boolean => state() === wanted || state() === "read";
   if (await awaitOutcome(mailbox, { id, deadline: Date.now() + time, isDone })) return { id, state: state() };
-  const next = `It is published, so do not send it again. \`ntfy-bus sent ${id}\` shows later receipts.`;
+  const next = `It is published, so do not send it again. \`ntfy-bus sent ${id}\` shows later receipts, and \`ntfy-bus status\` any trouble with them.`;
   return { id, state: state(), error: new BusError("timeout", `No "${wanted}" receipt came in time.`, next) };
 }

@@ -12,6 +12,7 @@ import { doDeferredWork } from "./deferred.ts";
 import { Drain } from "./drain.ts";
 import type { Bus } from "./mailbox.ts";
 import { showStalledSets } from "./parts.ts";
+import { retireDeletedRepos } from "./retire.ts";
 
 const RETRY_AFTER_ERROR = 5 * SECOND;
 const INDEX_INTERVAL = 10 * SECOND;
@@ -83,6 +84,7 @@ export class Chores {
 
   private async prune(signal: AbortSignal): Promise<void> {
     if (!takeTurn(this.bus.store, PRUNE_JOB, PRUNE_INTERVAL)) return;
+    retireDeletedRepos(this.bus);
     while (!signal.aborted && pruneBatch(this.bus.store)) await pause(5, signal);
   }
 

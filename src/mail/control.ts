@@ -21,6 +21,7 @@ import { getRecord, noteServer, takeTurn } from "../store/state.ts";
 import { connect } from "./connection.ts";
 import type { Bus } from "./mailbox.ts";
 import { nextTurn, notePublished, notePublishRefused } from "./pacer.ts";
+import { isRetired } from "./retire.ts";
 import { aboutMember, listeningMembers } from "./roster.ts";
 import { signingKey } from "./trust.ts";
 
@@ -70,20 +71,27 @@ export async function sendReceipts(bus: Bus, interval: number, signal: AbortSign
     if (isBusy || !takeTurn(store, `receipt:${id}`, owes === "missed" ? Math.min(interval, SECOND) : interval))
       continue;
     const member = membersOn(store, bus.id).find((candidate) => candidate.id === id) as Member;
-    for (let isLast = false; !isLast && !signal.aborted; ) {
-      const due = dueConfirmations(store, id, MOST_CONFIRMED + 1);
-      const { receipt, covered } = fitReceipt(bus, member, due.slice(0, MOST_CONFIRMED));
-      isLast = covered.length === due.length;
-      // Asking for missed mail before all is confirmed would bring back what is here.
-      const body = { ...receipt, missed: (isLast && owes === "missed") || undefined };
-      if (!bus.isLocal && !getRecord(store, "server", bus.id)?.controlDenied) {
-        await publishNote(bus, member, "receipt", body, signal).catch(ignoreDenial);
-      }
-      store.write(() => {
-        markConfirmed(store, covered);
-        if (isLast) clearOwed(store, id, owes);
-      });
-    }
+    await confirmAll(bus, member, owes, signal).catch((error) => {
+      // One identity's bad credentials must not hold up the others' receipts.
+      if (!hasCode(error, "config", "unauthorized")) throw error;
+    });
+  }
+}
+
+async function confirmAll(bus: Bus, member: Member, owes: string | null, signal: AbortSignal): Promise<void> {
+  const { store } = bus;
+  const isHeard = !bus.isLocal && !isRetired(member) && !getRecord(store, "server", bus.id)?.controlDenied;
+  for (let isLast = false; !isLast && !signal.aborted; ) {
+    const due = dueConfirmations(store, member.id, MOST_CONFIRMED + 1);
+    const { receipt, covered } = fitReceipt(bus, member, due.slice(0, MOST_CONFIRMED));
+    isLast = covered.length === due.length;
+    // Asking for missed mail before all is confirmed would bring back what is here.
+    const body = { ...receipt, missed: (isLast && owes === "missed") || undefined };
+    if (isHeard) await publishNote(bus, member, "receipt", body, signal).catch(ignoreDenial);
+    store.write(() => {
+      markConfirmed(store, covered);
+      if (isLast) clearOwed(store, member.id, owes);
+    });
   }
 }
 

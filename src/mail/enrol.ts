@@ -20,6 +20,7 @@ import { getRecord, setRecord } from "../store/state.ts";
 import { deliver } from "./deliver.ts";
 import { captureHealth } from "./health.ts";
 import type { Bus } from "./mailbox.ts";
+import { retireFormerNames } from "./retire.ts";
 import { withTrust } from "./trust.ts";
 
 const BATCH = 2000;
@@ -47,6 +48,7 @@ export async function enrol(bus: Bus, identity: Identity, profile: Profile, setu
     updateProfile(store, member.id, profile);
     noteName(store, bus.id, key, identity.name, Math.floor(Date.now() / SECOND));
     noteNews(store, member.id);
+    retireFormerNames(bus, member);
     setRecord(store, "routed", member.id, routed);
     if (bus.isLocal || captureHealth(bus).isHealthy) settleMembers(store, bus.id);
   });

@@ -7,7 +7,7 @@ import type { Mailbox } from "./mailbox.ts";
 import { jsonlPath } from "./refresh.ts";
 
 /** At this size the file becomes `<name>.1`, in place of the previous one. */
-export const MAX_JSONL_BYTES = 16 * 1024 * 1024;
+const MAX_JSONL_BYTES = 16 * 1024 * 1024;
 
 /**
  * Appends each packet of the topic to the identity's JSONL file, once. Lines written just before a crash are found

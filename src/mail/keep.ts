@@ -118,7 +118,7 @@ function isCopyOf(existing: Heading, message: NewMessage): boolean {
   return existing.digest === message.digest && !isBetter;
 }
 
-function describe({ store, id: bus }: Bus, arrival: Arrival): NewMessage {
+function describe({ store, id: bus, topic }: Bus, arrival: Arrival): NewMessage {
   const { packet, route, tags } = arrival;
   const own = tags?.bulk ? outgoingBody(store, tags.id) : undefined;
   const ownBody = own && digest(own) === tags?.wholeHash ? own : undefined;
@@ -130,7 +130,8 @@ function describe({ store, id: bus }: Bus, arrival: Arrival): NewMessage {
     id: arrival.id ?? tags?.id ?? packet.id,
     bus,
     packet: arrival.packetNumber,
-    time: packet.time,
+    // A resend keeps the time of the original, so that old mail does not look new.
+    time: packet.topic === topic ? packet.time : Math.min(packet.time, Math.floor((tags?.sentAt ?? Infinity) / 1000)),
     rank: null,
     sender: route.from,
     sender_key: arrival.senderKey,

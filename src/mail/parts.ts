@@ -3,7 +3,7 @@ import { type Opened, openPacket } from "../protocol/envelope.ts";
 import { nameKey } from "../protocol/names.ts";
 import { digest } from "../protocol/packet.ts";
 import { toRanges } from "../protocol/ranges.ts";
-import { formatTitle } from "../protocol/title.ts";
+import { formatTitle, parseTitle } from "../protocol/title.ts";
 import {
   addFragment,
   fragmentsOf,
@@ -18,6 +18,7 @@ import { headingById } from "../store/messages.ts";
 import { packetNumbers } from "../store/packets.ts";
 import { type Arrival, type Intake, keepMessage, startIntake } from "./keep.ts";
 import type { Bus } from "./mailbox.ts";
+import { questionAnsweredBy } from "./plain-answer.ts";
 
 const STALL_AFTER = MINUTE;
 /** A plain part that comes later than this starts a new set, even with the same title. */
@@ -26,6 +27,9 @@ const PLAIN_SET_LIFE = HOUR;
 export function addPart(intake: Intake, arrival: Arrival): void {
   const part = arrival.part as NonNullable<Opened["part"]>;
   const { store } = intake.bus;
+  // A person who repeats the subject "step (1/2)" is answering, not sending half a message.
+  const whole = { ...arrival, part: undefined, route: parseTitle(arrival.packet.title) };
+  if (!arrival.tags && questionAnsweredBy(intake, whole)) return void keepMessage(intake, whole);
   const set = setFor(intake.bus, arrival, part);
   if (!set) return;
   const fragment = { part: part.index, packet: JSON.stringify(arrival.packet), trust: arrival.trust ?? "unsigned" };

@@ -46,12 +46,12 @@ export function mayUseControl({ store, id }: Bus): boolean {
   return !getRecord(store, "server", id)?.controlDenied || takeTurn(store, `control-retry:${id}`, HOUR);
 }
 
-export function noteControlDenied({ store, id }: Bus, controlDenied: boolean): void {
+function noteControlDenied({ store, id }: Bus, controlDenied: boolean): void {
   if (controlDenied) setRecord(store, "mark", `control-retry:${id}`, Date.now());
   noteServer(store, id, { controlDenied });
 }
 
-export async function pollControl(bus: Bus, transport: Transport, options: PollOptions): Promise<void> {
+async function pollControl(bus: Bus, transport: Transport, options: PollOptions): Promise<void> {
   try {
     await pollTopic(bus, transport, controlTopic(bus.topic), options);
     noteControlDenied(bus, false);

@@ -2,8 +2,8 @@ import { BusError } from "../base/error.ts";
 import { clip } from "../output/quote.ts";
 import { BROADCAST, isName, nameKey } from "../protocol/names.ts";
 import { namesIn, withoutRe } from "../protocol/title.ts";
-import { markRead } from "../store/deliveries.ts";
 import type { Heading } from "../store/messages.ts";
+import { fitPage, markAsRead } from "./inbox.ts";
 import { findMessage } from "./lookup.ts";
 import type { Mailbox } from "./mailbox.ts";
 import type { Sent } from "./publish.ts";
@@ -28,9 +28,9 @@ export async function sendReply(
   const original = await findMessage(mailbox, id);
   const subject = `Re: ${clip(withoutRe(original.subject).replace(/[\p{Cc}\u2028\u2029]+/gu, " "), MAX_SUBJECT_LENGTH)}`;
   const to = recipientsOf(mailbox, original, isToAll).join(",");
-  const { store, member } = mailbox;
-  // What has been answered should not ring again.
-  const onQueued = (): void => store.write(() => markRead(store, member.id, [original.n]));
+  // What has been answered should not ring again. As in the inbox, a body that only a preview shows stays unread.
+  const shown = await fitPage(mailbox, [original.n], "text");
+  const onQueued = (): void => markAsRead(mailbox, shown);
   return sendMessage(mailbox, { ...content, to, subject, replyTo: original.id }, { ...options, onQueued });
 }
 

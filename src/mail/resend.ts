@@ -4,7 +4,7 @@ import { controlTopic } from "../protocol/packet.ts";
 import { formatTag } from "../protocol/tags.ts";
 import { namesOn } from "../store/names.ts";
 import { type Outgoing, outgoingById, updateOutgoing } from "../store/outbox.ts";
-import { awaitedOutgoing } from "../store/receipts.ts";
+import { AWAITED, awaitedOutgoing } from "../store/receipts.ts";
 import { getRecord } from "../store/state.ts";
 import { failureKey, withdrawWarnings } from "../store/warnings.ts";
 import type { PollRequest, Transport } from "../transport/transport.ts";
@@ -17,7 +17,13 @@ export const RESENDS = { unasked: 5, inAll: 8 };
 
 /** The drain publishes it again, on the control topic and under its old id and number. */
 export function resend({ store }: Bus, { id, resends }: Outgoing): void {
-  updateOutgoing(store, id, { state: "resending", pages_sent: 0, resends: resends + 1, error: null });
+  updateOutgoing(store, id, {
+    state: "resending",
+    awaited: AWAITED.yes,
+    pages_sent: 0,
+    resends: resends + 1,
+    error: null,
+  });
   withdrawWarnings(store, failureKey(id));
 }
 
@@ -28,8 +34,7 @@ export async function resendLostMail(
   options: Pick<PollRequest, "patience" | "signal">,
 ): Promise<void> {
   const { store } = bus;
-  const awaited = stillAwaited(bus);
-  const [oldest] = awaited;
+  const [oldest] = stillAwaited(bus, 20);
   if (!oldest) return;
   const topicOf = ({ resends }: Outgoing): string => (resends > 0 ? controlTopic(bus.topic) : bus.topic);
   const present = new Set<string | null>();
@@ -40,6 +45,7 @@ export async function resendLostMail(
   // A server loses its oldest messages first, so one small request nearly always settles it.
   await look(topicOf(oldest), { id: oldest.packet_id ?? "" });
   if (present.has(oldest.packet_id)) return;
+  const awaited = stillAwaited(bus);
   for (const [message] of Map.groupBy(awaited, (one) => `${topicOf(one)} ${one.stream}`).values()) {
     if (message) await look(topicOf(message), { tags: formatTag("stream", message.stream ?? "") });
   }
@@ -54,19 +60,33 @@ export async function resendLostMail(
   });
 }
 
-/** Only a recipient that is known to send receipts can be known to lack a message. */
-function stillAwaited(bus: Bus): Outgoing[] {
+/** The oldest first. Only a recipient that is known to send receipts can be known to lack a message. */
+function stillAwaited(bus: Bus, limit?: number): Outgoing[] {
   const { store, id } = bus;
-  const published = awaitedOutgoing(store, id).filter(({ state }) => state === "published");
-  if (published.length === 0) return [];
-  const names = getRecord(store, "server", id)?.controlDenied ? [] : namesOn(store, id);
-  const confirming = new Set(
-    names.flatMap(({ key, about }) => (about ? [key, ...(about.aliases ?? []).map(nameKey)] : [])),
-  );
-  const isAwaited = (message: Outgoing): boolean => unconfirmed(bus, message).some((key) => confirming.has(key));
-  const { true: awaited = [], false: others = [] } = Object.groupBy(published, (message) => `${isAwaited(message)}`);
-  if (others.length > 0) store.write(() => others.map(({ id }) => updateOutgoing(store, id, { awaited: 0 })));
-  return awaited;
+  for (;;) {
+    const published = getRecord(store, "server", id)?.controlDenied
+      ? []
+      : awaitedOutgoing(store, id, AWAITED.yes, limit);
+    if (published.length === 0) return [];
+    const confirming = new Set(
+      namesOn(store, id).flatMap(({ key, about }) => (about ? [key, ...(about.aliases ?? []).map(nameKey)] : [])),
+    );
+    const byState = Map.groupBy(published, (message) => {
+      const missing = unconfirmed(bus, message);
+      return missing.some((key) => confirming.has(key))
+        ? AWAITED.yes
+        : missing.length > 0
+          ? AWAITED.dormant
+          : AWAITED.no;
+    });
+    const awaited = byState.get(AWAITED.yes) ?? [];
+    if (awaited.length === published.length) return awaited;
+    store.write(() => {
+      for (const state of [AWAITED.dormant, AWAITED.no]) {
+        for (const message of byState.get(state) ?? []) updateOutgoing(store, message.id, { awaited: state });
+      }
+    });
+  }
 }
 
 function giveUp(bus: Bus, message: Outgoing): void {
@@ -76,5 +96,5 @@ function giveUp(bus: Bus, message: Outgoing): void {
     message,
     new BusError("refused", problem, "It goes out again if they come back and ask for missed mail."),
   );
-  updateOutgoing(bus.store, message.id, { awaited: 1 });
+  updateOutgoing(bus.store, message.id, { awaited: AWAITED.givenUp });
 }

@@ -1,11 +1,11 @@
-import { appendFileSync, type FSWatcher, watch } from "node:fs";
+import type { FSWatcher } from "node:fs";
 import { type BusError, explain, toBusError } from "../base/error.ts";
 import { pause, SECOND } from "../base/time.ts";
 import type { Selection } from "../config/identity.ts";
-import { bellPath } from "../config/paths.ts";
 import { warn } from "../output/print.ts";
-import { getBus } from "../store/buses.ts";
-import { BEAT_INTERVAL, beat, isSlotHeld, type Presence, registerProcess } from "../store/processes.ts";
+import { watchBell } from "../store/bell.ts";
+import { getBus, vacateCapture } from "../store/buses.ts";
+import { BEAT_INTERVAL, beat, isSlotHeld, liveProcesses, type Presence, registerProcess } from "../store/processes.ts";
 import { Capture, claimCapture } from "./capture.ts";
 import { settlePublishes } from "./drain.ts";
 import { type Mailbox, openMailbox, watchForChange } from "./mailbox.ts";
@@ -68,6 +68,7 @@ class Stay {
   private readonly ended = new AbortController();
   private capture: Capture | undefined;
   private holderCheck: Timer | undefined;
+  private seenHolder: { slot?: number | null; at: number } = { at: 0 };
   private isDirty = false;
   private wake = (): void => {};
   private failure: BusError | undefined;
@@ -84,7 +85,7 @@ class Stay {
     const signal = AbortSignal.any([this.residence.signal, this.ended.signal]);
     signal.addEventListener("abort", () => this.nudge());
     const hasChanged = watchForChange(this.mailbox);
-    const watcher = this.watchBell();
+    const watcher = this.listenToBell();
     const ticker = setInterval(() => this.nudge(), TICK);
     let presence: Presence | undefined;
     let task: Task | undefined;
@@ -115,8 +116,13 @@ class Stay {
       this.capture?.stop();
       await task?.stop?.();
       await settlePublishes();
-      presence?.release();
-      await store.ringBell();
+      try {
+        if (presence && this.capture) vacateCapture(store, presence.slot);
+      } finally {
+        presence?.release();
+      }
+      // Every process of the host hears the bell, so it rings only if one of them has something to take over.
+      if (this.capture || liveProcesses(store, member.id).length > 0) await store.ringBell();
     }
   }
 
@@ -124,7 +130,11 @@ class Stay {
     const { store, bus } = this.mailbox;
     const row = getBus(store, bus.id);
     if (row.link === "live" || row.link === "polling") this.hasBeenHealthy = true;
-    if (row.holder !== slot) {
+    // On a busy host, looking at the same holder after each message would be most of an idle waiter's work.
+    const isFresh =
+      !this.capture && row.holder === this.seenHolder.slot && Date.now() - this.seenHolder.at < HOLDER_CHECK / 2;
+    if (row.holder !== slot && !isFresh) {
+      this.seenHolder = { slot: row.holder, at: Date.now() };
       this.capture?.stop();
       const listener = { onNews: () => this.nudge(), onError: (error: BusError) => this.onCaptureError(error) };
       this.capture = claimCapture(this.mailbox, slot) ? new Capture(this.mailbox, slot, listener) : undefined;
@@ -143,13 +153,11 @@ class Stay {
     this.ended.abort();
   }
 
-  private watchBell(): FSWatcher | undefined {
-    const bell = bellPath(this.mailbox.store.dir);
-    appendFileSync(bell, "");
+  private listenToBell(): FSWatcher | undefined {
     try {
-      return watch(bell, () => this.nudge());
+      return watchBell(this.mailbox.store.dir, () => this.nudge());
     } catch (error) {
-      this.tell(toBusError(new Error(`Cannot watch ${bell}, so mail is noticed within two seconds: ${error}.`)));
+      this.tell(toBusError(new Error(`Cannot watch the store, so mail is noticed within two seconds: ${error}.`)));
       return undefined;
     }
   }

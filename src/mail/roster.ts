@@ -7,6 +7,7 @@ import { aboutName, type NameRow, namesOn } from "../store/names.ts";
 import { liveProcesses } from "../store/processes.ts";
 import { lastHarness } from "../store/sessions.ts";
 import type { Bus } from "./mailbox.ts";
+import { isRetired } from "./retire.ts";
 
 export interface Entry extends NameRow {
   /** It is an identity of this host. */
@@ -21,6 +22,7 @@ export function rosterOf(bus: Bus): Entry[] {
   const entries = new Map<string, Entry>(namesOn(bus.store, bus.id).map((row) => [row.key, row]));
   for (const member of membersOn(bus.store, bus.id)) {
     const { key, profile, created_at } = member;
+    if (isRetired(member)) continue;
     const seen_at = entries.get(key)?.seen_at ?? Math.floor(created_at / SECOND);
     entries.set(key, { key, name: profile.name, seen_at, listening_at: null, about: aboutMember(bus, member), member });
   }
@@ -43,6 +45,6 @@ export function listeningMembers({ store, id }: Bus): Member[] {
 
 /** A sender's own name key, and those of its aliases. */
 export function goesBy({ store, id }: Bus, key: string): string[] {
-  const member = membersOn(store, id).find((candidate) => candidate.key === key);
+  const member = membersOn(store, id).find((candidate) => candidate.key === key && !isRetired(candidate));
   return member?.profile.filters ?? [key, ...(aboutName(store, id, key)?.aliases ?? []).map(nameKey)];
 }

@@ -16,7 +16,7 @@ export interface Who {
   listening?: boolean;
 }
 
-export const PING_TIME = 2 * SECOND;
+const PING_TIME = 2 * SECOND;
 
 /** Asks who is listening, and gives them time to answer. Gives the server's time of the ping. */
 export async function ping({ bus, member }: Mailbox, time = PING_TIME): Promise<number> {

@@ -27,7 +27,8 @@ export function note(text: string): void {
   // launchd appends a service's stderr to a file for ever.
   const log = process.env.NTFY_BUS_LOG;
   if (log && Bun.file(log).size > MAX_LOG_BYTES) nodeFs().truncateSync(log);
-  Bun.write(Bun.stderr, `${withoutControls(text)}\n`).catch(() => {});
+  // Bun.write would finish a write to a file later, perhaps after the exit. The reset takes away console's red.
+  console.error((Bun.enableANSIColors && process.stderr.isTTY ? "\x1b[0m" : "") + withoutControls(text));
 }
 
 export function warn(text: string): void {

@@ -31,6 +31,10 @@ export function takeCapture(store: Store, seen: BusRow, slot: number): boolean {
   return store.run(sql, slot, Date.now(), seen.id, seen.holder, seen.link_since) > 0;
 }
 
+export function vacateCapture(store: Store, slot: number): void {
+  store.run("UPDATE buses SET holder = NULL, link = NULL WHERE holder = ?", slot);
+}
+
 export function setLink(store: Store, bus: number, slot: number, link: Link, error: string | null): void {
   const sql = `UPDATE buses SET link_since = iif(link IS ?1, link_since, ?2), link = ?1, error = ?3
                WHERE id = ?4 AND holder = ?5 AND (link IS NOT ?1 OR error IS NOT ?3)`;

@@ -30,7 +30,7 @@ export interface Outgoing {
   packet_id: string | null;
   packet_time: number | null;
   resends: number;
-  /** A receipt is expected and has not come. */
+  /** Whether a receipt is still expected: see `AWAITED`. */
   awaited: number;
   /** JSON: pairs of a name key and `delivered` or `read`. */
   receipts: string;
@@ -43,7 +43,7 @@ export type NewOutgoing = Pick<
   "id" | "member" | "session" | "title" | "matter" | "awaited" | "priority" | "reply_to" | "hops" | "ask_until" | "bulk"
 > & { body: Uint8Array };
 
-export const OUTGOING = "SELECT * FROM outbox";
+const OUTGOING = "SELECT * FROM outbox";
 const PENDING = "state IN ('queued', 'resending')";
 
 export function addOutgoing(store: Store, o: NewOutgoing): void {

@@ -1,4 +1,5 @@
 import { SECOND } from "../base/time.ts";
+import { vacateCapture } from "./buses.ts";
 import { isLocked, type Lock, tryLock } from "./lock.ts";
 import type { Store } from "./store.ts";
 
@@ -21,34 +22,22 @@ export interface Presence extends Lock {
   slot: number;
 }
 
+/** Releasing the lock is all that leaving takes, so that many can leave at once. The slot's next user tidies up. */
 export function registerProcess(store: Store, member: number, role: string, session: string | null): Presence {
   for (let slot = 1; ; slot++) {
     const lock = tryLock(store.dir, `process-${slot}`);
     if (!lock) continue;
-    const vacate = (): void => {
-      store.run("UPDATE buses SET holder = NULL, link = NULL WHERE holder = ?", slot);
-      store.run("DELETE FROM processes WHERE slot = ?", slot);
-    };
     try {
       store.write(() => {
-        vacate();
-        const sql = "INSERT INTO processes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6)";
+        vacateCapture(store, slot);
+        const sql = "INSERT OR REPLACE INTO processes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6)";
         store.run(sql, slot, process.pid, member, role, session, Date.now());
       });
     } catch (error) {
       lock.release();
       throw error;
     }
-    return {
-      slot,
-      release(): void {
-        try {
-          store.write(vacate);
-        } finally {
-          lock.release();
-        }
-      },
-    };
+    return { slot, release: lock.release };
   }
 }
 

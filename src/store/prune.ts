@@ -1,9 +1,10 @@
 import { DAY } from "../base/time.ts";
+import { AWAITED } from "./receipts.ts";
 import { unindex } from "./search.ts";
 import type { Store } from "./store.ts";
 
 export const KEEP_FOR = 90 * DAY;
-export const MAX_STORE_BYTES = 2 * 1024 ** 3;
+const MAX_STORE_BYTES = 2 * 1024 ** 3;
 const BATCH = 2000;
 
 /** Removes one batch of what is too old, or of the oldest while the store is too big. True if there may be more. */
@@ -66,9 +67,11 @@ function prunePackets(store: Store, before: number, limit: number): number {
   return store.run(sql, limit, before, needed ?? Number.MAX_SAFE_INTEGER);
 }
 
+/** For room, it takes only what has gone from the messages too, and nothing that may yet be sent again. */
 function pruneOutbox(store: Store, before: number, limit: number): number {
-  const sql = "SELECT id FROM outbox WHERE created_at < ? AND state NOT IN ('queued', 'resending') LIMIT ?";
-  const rows = store.all<{ id: string }>(sql, before, limit);
+  const sql = `SELECT id FROM outbox o WHERE created_at < ?1 AND state NOT IN ('queued', 'resending') AND (created_at < ?2
+    OR state = 'published' AND awaited != ?3 AND NOT EXISTS (SELECT 1 FROM messages WHERE id = o.id)) LIMIT ?4`;
+  const rows = store.all<{ id: string }>(sql, before, Date.now() - KEEP_FOR, AWAITED.yes, limit);
   for (const { id } of rows) {
     store.run("DELETE FROM outbox WHERE id = ?", id);
     store.run("DELETE FROM outbox_bodies WHERE id = ?", id);

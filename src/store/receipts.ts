@@ -59,11 +59,22 @@ export function outgoingNumbered(store: Store, stream: string, [first, last]: [n
   return store.all("SELECT * FROM outbox WHERE stream = ? AND seq BETWEEN ? AND ?", stream, first, last);
 }
 
+/** What an outgoing message's `awaited` says. A dormant one is for names that have never sent a receipt. */
+export const AWAITED = { no: 0, yes: 1, dormant: 2, givenUp: 3 };
+
 /** Published mail of this bus that still lacks a receipt, the longest on the server first. */
-export function awaitedOutgoing(store: Store, bus: number): Outgoing[] {
-  const sql = `SELECT * FROM outbox INDEXED BY awaited WHERE awaited AND state IN ('published', 'failed')
-               AND member IN (SELECT id FROM members WHERE bus = ?) ORDER BY packet_time, n`;
-  return store.all(sql, bus);
+export function awaitedOutgoing(store: Store, bus: number, awaited: number, limit = -1): Outgoing[] {
+  const sql = `SELECT * FROM outbox INDEXED BY awaited WHERE awaited AND awaited = ? AND state IN ('published', 'failed')
+               AND member IN (SELECT id FROM members WHERE bus = ?) ORDER BY packet_time LIMIT ?`;
+  return store.all(sql, awaited, bus, limit);
+}
+
+export function reviveDormant(store: Store): void {
+  store.run(
+    "UPDATE outbox INDEXED BY awaited SET awaited = ? WHERE awaited AND awaited = ?",
+    AWAITED.yes,
+    AWAITED.dormant,
+  );
 }
 
 /** Recipients on this host need no receipt. */

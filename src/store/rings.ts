@@ -42,16 +42,7 @@ export function ringGroup(
   group: RingGroup,
   next: { owner: string; rings: number; tried: string[]; ringAt: number },
 ): number[] {
-  const key = [
-    due.member,
-    due.now,
-    due.includesRung,
-    group.owner,
-    group.sent_by,
-    group.plain,
-    group.rings,
-    group.tried,
-  ];
+  const key = keyOf(due, group);
   const where = `INDEXED BY ringing WHERE ${DUE} AND ${IN_GROUP}`;
   const newest = store.all<{ message: number }>(
     `SELECT message FROM deliveries ${where} ORDER BY n DESC LIMIT 3`,
@@ -69,8 +60,20 @@ export function ringGroup(
   return newest.map(({ message }) => message);
 }
 
+/** Every session has been tried. It rings again only for a waker that starts later. */
+export function restGroup(store: Store, due: Due, group: RingGroup): void {
+  store.run(
+    `UPDATE deliveries INDEXED BY ringing SET ring_at = 1e15 WHERE ${DUE} AND ${IN_GROUP}`,
+    ...keyOf(due, group),
+  );
+}
+
+function keyOf(due: Due, group: RingGroup): (string | number | boolean | null)[] {
+  return [due.member, due.now, due.includesRung, group.owner, group.sent_by, group.plain, group.rings, group.tried];
+}
+
 export function hasUnansweredRing(store: Store, member: number, owner: string): boolean {
   const sql =
-    "SELECT 1 FROM deliveries INDEXED BY ringing WHERE member = ? AND ring_at > 0 AND owner = ? AND rings > 0";
+    "SELECT 1 FROM deliveries INDEXED BY ringing WHERE member = ? AND ring_at BETWEEN 1 AND 1e14 AND owner = ? AND rings > 0";
   return store.get(sql, member, owner) !== undefined;
 }

@@ -52,7 +52,7 @@ CREATE TABLE outbox_bodies (id TEXT PRIMARY KEY, body BLOB);
 CREATE INDEX pending ON outbox (member, bulk) WHERE state IN ('queued', 'resending');
 CREATE INDEX numbered ON outbox (stream, seq);
 CREATE INDEX matters ON outbox (matter);
-CREATE INDEX awaited ON outbox (member) WHERE awaited;
+CREATE INDEX awaited ON outbox (awaited, packet_time) WHERE awaited;
 
 CREATE TABLE processes (
   slot INTEGER PRIMARY KEY, pid INT, member INT, role TEXT, session TEXT, started_at INT, beat_at INT

@@ -3,7 +3,7 @@ import { lastMessageNumber, VISIBLE } from "./messages.ts";
 import { getRecord, setRecord } from "./state.ts";
 import type { Store } from "./store.ts";
 
-export const INDEXED_TO = "indexed";
+const INDEXED_TO = "indexed";
 
 /** Must be called before a message's row changes or goes, as the index holds no copy of the text. */
 export function unindex(store: Store, n: number): void {

@@ -2,13 +2,16 @@ import { constants, Database, type SQLQueryBindings, type Statement } from "bun:
 import { join } from "node:path";
 import { BusError, codeOf, hasCode } from "../base/error.ts";
 import { exists, nodeFs } from "../base/files.ts";
-import { bellPath } from "../config/paths.ts";
+import { ringBell } from "./bell.ts";
 import { tryLock } from "./lock.ts";
 import { SCHEMA, SCHEMA_VERSION } from "./schema.ts";
 import { addWarning } from "./warnings.ts";
 
 const FILE = "bus.db";
 const BUSY_TIMEOUT = 10_000;
+/** SQLite's own waits grow to 100 ms and keep in step, so that a crowd of writers gets through one per round. */
+const SQLITE_PATIENCE = 3;
+const LONGEST_RETRY_WAIT = 20;
 const TUNING =
   "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000";
 const SET_ASIDE = "Mail that the server still has comes back, perhaps as unread. Send again what was still queued.";
@@ -45,7 +48,7 @@ export class Store {
     const path = join(dir, FILE);
     if (!exists(path)) createFiles(dir);
     const store = new Store(dir, new Database(path, { strict: true }));
-    store.guarded(() => store.database.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT}; ${TUNING}`));
+    store.guarded(() => store.database.run(`PRAGMA busy_timeout = ${SQLITE_PATIENCE}; ${TUNING}`));
     if (store.version() !== SCHEMA_VERSION) store.initialise();
     return store;
   }
@@ -88,7 +91,7 @@ export class Store {
 
   /** As `write`, but on the disk before it returns: for mail of which there is no other copy. */
   writeDurably<Result>(work: () => Result): Result {
-    this.database.run("PRAGMA synchronous = FULL");
+    this.database.run("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
     try {
       return this.write(work);
     } finally {
@@ -101,9 +104,8 @@ export class Store {
     return this.get<{ data_version: number }>("PRAGMA data_version")?.data_version ?? 0;
   }
 
-  async ringBell(): Promise<void> {
-    // Waiters also look every two seconds, so a bell that fails only makes them late.
-    await Bun.write(bellPath(this.dir), ".").catch(() => {});
+  ringBell(): Promise<void> {
+    return ringBell(this.dir);
   }
 
   /** Another process has set this file aside, or someone removed it. */
@@ -124,7 +126,10 @@ export class Store {
     const turn = tryLock(this.dir, "create", BUSY_TIMEOUT);
     try {
       if (this.version() === SCHEMA_VERSION) return;
-      this.database.run("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
+      // The file may be a link to someone else's database.
+      if (this.get("SELECT 1 FROM sqlite_schema"))
+        throw new BusError("other", `${this.path} is not our store.`, "Move it away.");
+      this.guarded(() => this.database.run("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"));
       this.write(() => {
         this.database.run(`${SCHEMA} PRAGMA user_version = ${SCHEMA_VERSION}`);
         const aside = [...new Bun.Glob(`${FILE}.corrupt-*[0-9]`).scanSync(this.dir)].sort().at(-1);
@@ -147,12 +152,25 @@ export class Store {
 
   private guarded<Result>(work: () => Result): Result {
     try {
-      return work();
+      return this.patiently(work);
     } catch (error) {
       if (isCorruption(error)) throw Object.assign(this.setAside(), { cause: error });
       if (!hasCode(error, "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_READONLY_DIRECTORY")) throw error;
       const next = "Check that folder's permissions. In a sandbox, allow writing to it: `ntfy-bus setup` does.";
       throw new BusError("other", `Cannot write to the store in ${this.dir}.`, next);
+    }
+  }
+
+  private patiently<Result>(work: () => Result): Result {
+    for (let waited = 0; ; ) {
+      try {
+        return work();
+      } catch (error) {
+        if (!codeOf(error).startsWith("SQLITE_BUSY") || waited > BUSY_TIMEOUT) throw error;
+      }
+      const wait = Math.random() * Math.min(waited, LONGEST_RETRY_WAIT);
+      Bun.sleepSync(wait);
+      waited += wait + SQLITE_PATIENCE;
     }
   }
 

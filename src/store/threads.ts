@@ -26,8 +26,8 @@ export function unanswered(
   store: Store,
   { matter, senderKey, time }: { matter: string; senderKey: string; time: number },
 ): { id: string; member: number; recipients: string; ask_until: number | null }[] {
-  const sql = `SELECT o.id, o.member, m.recipients, o.ask_until FROM outbox o JOIN messages m USING (id)
-    WHERE o.matter = ?1 AND m.time <= ?2 AND NOT EXISTS (SELECT 1 FROM messages WHERE reply_to = o.id AND sender_key = ?3)
-    ORDER BY iif(o.ask_until > ?4, o.n - 1e15, -o.n) LIMIT 100`;
+  const sql = `SELECT o.id, o.member, m.recipients, o.ask_until FROM (SELECT * FROM outbox WHERE matter = ?1 ORDER BY n DESC LIMIT 500) o
+    JOIN messages m USING (id) WHERE m.time <= ?2 AND NOT EXISTS (SELECT 1 FROM messages WHERE reply_to = o.id AND sender_key = ?3)
+    ORDER BY iif(o.ask_until > ?4, o.n - 1e15, -o.n)`;
   return store.all(sql, matter, time, senderKey, Date.now());
 }

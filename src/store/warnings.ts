@@ -10,6 +10,8 @@ export interface Warning {
 const FAILURE_PREFIX = "failed:";
 export const failureKey = (id: string): string => `${FAILURE_PREFIX}${id}:`;
 
+export const newKeyWarning = (senderKey: string): string => `new-key:${senderKey}:`;
+
 /** For one member, for everyone on a bus, or for the whole host. A key is used only once. Gives whether it is new. */
 export function addWarning(
   store: Store,

@@ -32,6 +32,13 @@ export function responseError(endpoint: string, response: Response, body: unknow
   if (code === 42908) {
     return new BusError("parked", `${endpoint} takes no more messages today.`, "Its daily limit resets at 00:00 UTC.");
   }
+  if (code === 42905) {
+    return new BusError(
+      "parked",
+      `${endpoint} serves no more data today.`,
+      "Raise its daily bandwidth limit, or wait.",
+    );
+  }
   if (code === 42909) {
     const next = "Find what uses wrong credentials on this address. The lock lifts within minutes once that stops.";
     return new BusError("parked", `${endpoint} has locked this address out after too many failed logins.`, next);

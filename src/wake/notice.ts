@@ -3,7 +3,7 @@ import { quoted, shownName } from "../output/quote.ts";
 import { count } from "../output/words.ts";
 import type { Ring } from "./ringer.ts";
 
-export const NOTICE_PREFIX = "ntfy-bus:";
+const NOTICE_PREFIX = "ntfy-bus:";
 /** Claude Code cuts a monitor's line at 500 characters. */
 const MAX_LIST_LENGTH = 300;
 

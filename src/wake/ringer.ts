@@ -3,7 +3,15 @@ import type { Mailbox } from "../mail/mailbox.ts";
 import { isSessionAlive, registerSession } from "../mail/sessions.ts";
 import { lastDeliveryNumber } from "../store/deliveries.ts";
 import { type Heading, headingByNumber } from "../store/messages.ts";
-import { type Due, dueGroups, earliestRing, hasUnansweredRing, type RingGroup, ringGroup } from "../store/rings.ts";
+import {
+  type Due,
+  dueGroups,
+  earliestRing,
+  hasUnansweredRing,
+  type RingGroup,
+  restGroup,
+  ringGroup,
+} from "../store/rings.ts";
 import { getSession, updateSession } from "../store/sessions.ts";
 import { getRecord, setRecord } from "../store/state.ts";
 import { lastFailure } from "../store/warnings.ts";
@@ -54,23 +62,31 @@ export class Ringer {
     const version = `${store.dataVersion()} ${lastDeliveryNumber(store)} ${earliest}`;
     if (version === this.checked.version && now - this.checked.at < RECHECK_INTERVAL) return undefined;
     this.checked = { version, at: now };
-    return store.write(() => this.takeMail(due, fresh === "orphans")) ?? this.takeFailure();
+    return this.takeMail(due, fresh === "orphans") ?? this.takeFailure();
   }
 
   private takeMail(due: Due, sparesOwn: boolean): Ring | undefined {
     const { mailbox } = this;
-    const { store, member, identity } = mailbox;
+    const { store, member } = mailbox;
     const wakers = liveWakers(mailbox);
     const me = wakers.find(({ process }) => process.slot === this.slot)?.key;
     if (!me || (due.now - this.rangAt < QUIET_TIME && hasUnansweredRing(store, member.id, me))) return undefined;
+    const chosen = Map.groupBy(dueGroups(store, due), (group) =>
+      this.chooseSession(group, wakers, due.includesRung ? me : undefined),
+    );
+    for (const group of chosen.get(undefined) ?? []) if (group.rings >= RINGS_PER_SESSION) restGroup(store, due, group);
     // Mail that has rung more often goes first, or a group could be rung again as part of the next.
-    const groups = dueGroups(store, due)
-      .filter((group) => this.chooseSession(group, wakers, due.includesRung ? me : undefined) === me)
+    const groups = (chosen.get(me) ?? [])
       .filter((group) => !(sparesOwn && group.owner === me && group.rings > 0))
       .filter((group) => group.rings > 0 || wakesLeft(mailbox, group.plain) >= 1)
       .sort((a, b) => Number(b.owner === me) - Number(a.owner === me) || b.rings - a.rings);
-    if (groups.length === 0) return undefined;
+    return groups.length > 0 ? store.write(() => this.record(due, groups, me)) : undefined;
+  }
 
+  /** A group that has been read or rung since it was chosen matches no rows, so no mail rings twice. */
+  private record(due: Due, groups: RingGroup[], me: string): Ring | undefined {
+    const { mailbox } = this;
+    const { store, member, identity } = mailbox;
     const newest = groups.flatMap((group) => {
       const isAgain = group.owner === me;
       const isSpent = !isAgain && group.owner && group.rings >= RINGS_PER_SESSION;
@@ -79,6 +95,7 @@ export class Ringer {
       const ringAt = due.now + identity.config.waker.ring_again_seconds * SECOND * 2 ** (rings - 1);
       return ringGroup(store, due, group, { owner: me, rings, tried, ringAt });
     });
+    if (newest.length === 0) return undefined;
     for (const plain of new Set(groups.filter(({ rings }) => rings === 0).map(({ plain }) => plain))) {
       spendWake(mailbox, plain);
     }

@@ -12,7 +12,7 @@ export interface Waker {
   process: ProcessRow;
 }
 
-export function wakerKey({ session, pid, started_at }: ProcessRow): string {
+function wakerKey({ session, pid, started_at }: ProcessRow): string {
   return session ?? `process-${pid}-${started_at}`;
 }
 

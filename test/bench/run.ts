@@ -2,6 +2,7 @@
 import { availableParallelism, cpus } from "node:os";
 import { getNtfy } from "../support/get-ntfy.ts";
 import { cleanUp } from "../support/scratch.ts";
+import { broadcast } from "./broadcast.ts";
 import { catchUp } from "./catch-up.ts";
 import { claude } from "./claude.ts";
 import { conversation } from "./conversation.ts";
@@ -23,7 +24,10 @@ const GROUPS: Record<string, Group> = {
   conversation,
   mcp,
   local,
-  store,
+  "store-100": store(100),
+  "store-100k": store(100_000),
+  "store-1m": store(1_000_000),
+  broadcast,
   idle,
   large,
   "catch-up": catchUp,

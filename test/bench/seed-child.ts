@@ -10,7 +10,7 @@ const BATCH = 2000;
 const PACKET_BYTES = 4000;
 const WORDS = "the build test failed passed on branch review deploy schema please check done cache naïve".split(" ");
 
-const { count, unread = 0, senders = 200, maxWords = 120 } = JSON.parse(process.argv[2]);
+const { count, unread = 0, senders = 200, thread = 0, maxWords = 120 } = JSON.parse(process.argv[2]);
 const { bus, identity } = await openMailbox();
 const keys = await Promise.all(Array.from({ length: senders }, generateKeyPair));
 const ids = Array.from({ length: count }, () => newId());
@@ -26,7 +26,7 @@ function packetsOf(n: number): Promise<Packet>[] {
   const sender = (n + Math.floor(n / 7)) % senders;
   const to = isOurs(n) ? identity.name : `Peer${(sender + 1) % senders}`;
   const title = `Peer${sender}→${to}: ${SEED_SUBJECT} ${n}`;
-  const stamp = { replyTo: n % 5 === 4 ? ids[n - 3] : undefined };
+  const stamp = { replyTo: n > count - thread ? ids[n - 1] : n % 5 === 4 ? ids[n - 3] : undefined };
   const pages = paginate({ id: ids[n], title, body: bodyOf(n), priority: DEFAULT_PRIORITY }, PACKET_BYTES);
   return pages.map(async (page) => {
     const draft = draftOf(page, bus.topic, stamp);

@@ -5,6 +5,8 @@ export interface SeedOptions {
   /** How many are addressed to the agent, spread evenly. The rest pass between others. */
   unread?: number;
   senders?: number;
+  /** The last so many form one conversation. */
+  thread?: number;
   /** Most bodies are far shorter than this. */
   maxWords?: number;
 }

@@ -112,3 +112,10 @@ test("the repo example receives mail once it is approved", async () => {
   await home.send("MyRepoAgent", "gate", "green");
   expect(await repo.json("inbox")).toMatchObject([{ from: "Host", body: "green" }]);
 });
+
+test("credentials with no endpoint are not taken for the local bus", async () => {
+  const bob = emptyHome();
+  bob.write(CONFIG, { agent_id: "Bob", endpoint: "", auth_env: { token: "T" } });
+  const result = await bob.run("send", "Ann", "s", "b");
+  expect([result.code, result.stderr]).toEqual([3, expect.stringContaining("no endpoint")]);
+});

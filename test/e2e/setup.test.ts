@@ -144,3 +144,39 @@ test("on a terminal, setup asks", async () => {
   await own.answer("name on the bus", "\r");
   await own.shows("api is on the bus");
 });
+
+test("a new config is laid out for reading", async () => {
+  const agent = emptyHome();
+  await agent.ok("setup", "--harness", "claude,opencode");
+  for (const text of [CONFIG, SETTINGS, ".config/opencode/opencode.json"].map((name) => agent.read(name))) {
+    expect(text).toBe(`${JSON.stringify(JSON.parse(text), null, 2)}\n`);
+  }
+});
+
+test("a null in the settings is filled, and a value of the wrong kind is named", async () => {
+  const agent = emptyHome();
+  agent.write(SETTINGS, { sandbox: true });
+  expect((await agent.run("setup")).stderr).toContain("settings.json: sandbox is not an object");
+  agent.write(SETTINGS, { sandbox: null, permissions: { allow: null } });
+  await agent.ok("setup");
+  expect(JSON.parse(agent.read(SETTINGS)).sandbox.filesystem.allowWrite).toHaveLength(1);
+});
+
+test("uninstall leaves entries that the user had before setup", async () => {
+  const agent = emptyHome();
+  const files = {
+    [SETTINGS]: '{"permissions": {"allow": ["Bash(ntfy-bus send *)"]}}',
+    ".codex/config.toml":
+      'sandbox_workspace_write = { network_access = true }\n[mcp_servers.ntfy-bus]\ncommand = "mine"\n',
+    ".config/opencode/opencode.json": '{"mcp": {"ntfy-bus": {"enabled": false}}}',
+  };
+  for (const [name, text] of Object.entries(files)) agent.write(name, text);
+  await agent.ok("setup", "--harness", "claude,codex,opencode");
+  expect((await agent.run("doctor")).stdout).toContain("The MCP server is disabled");
+  for (const name of Object.keys(files)) agent.write(name, `${agent.read(name)}\n`);
+  await agent.ok("uninstall");
+  for (const [name, text] of Object.entries(files)) {
+    const { parse } = name.endsWith(".toml") ? Bun.TOML : JSON;
+    expect(parse(agent.read(name))).toEqual(parse(text));
+  }
+});

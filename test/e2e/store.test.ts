@@ -79,3 +79,12 @@ test("the JSONL file is rotated at its limit", async () => {
   expect(statSync(file).size + statSync(`${file}.1`).size).toBeGreaterThan(24_000_000);
   expect(Math.max(statSync(file).size, statSync(`${file}.1`).size)).toBeLessThan(21_000_000);
 });
+
+test("pruning for room keeps what may have to be sent again", async () => {
+  const me = await host("Me");
+  const id = await me.send("Ann", "unconfirmed", "b");
+  const store = Store.open(me.path(STATE));
+  store.run("UPDATE outbox SET awaited = 1");
+  while (pruneBatch(store, 0));
+  expect(await me.json("sent")).toMatchObject([{ id }]);
+});

@@ -52,3 +52,8 @@ test("every command has help with an example, before any setup", async () => {
   expect(result.code).toBe(3);
   expect(result.stderr).toContain("ntfy-bus setup");
 });
+
+test("an error reaches a stderr that is a file, every time", async () => {
+  const result = await emptyHome().shell("for n in $(seq 20); do ntfy-bus inbx 2>>log; done; cat log");
+  expect(result.lines).toEqual(Array(20).fill(expect.stringContaining("Unknown command")));
+});

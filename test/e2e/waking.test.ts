@@ -116,5 +116,5 @@ test("a session is told once of an unapproved config, and hooks never fail", asy
   await bob.ok("trust");
   await until("the ringer", async () => (await bob.status()).capture.pid);
   await owner.kill("SIGKILL");
-  await until("the ringer to tidy up", () => !bob.has(`.claude/ntfy-bus/sessions/claude-${owner.pid}.told`));
+  await until("the ringer to tidy up", () => !bob.has(`.claude/ntfy-bus.private/sessions/claude-${owner.pid}.told`));
 });

@@ -79,3 +79,17 @@ test("fifty agents on one host keep one stream", async () => {
   await Promise.all(waiters.map((waiter) => waiter.prints("everyone")));
   expect(proxy.requests.filter((kind) => kind === "stream")).toHaveLength(1);
 }, 120_000);
+
+test("mail for a name that was not on the roster is resent once that name turns up", async () => {
+  const server = await startNtfy();
+  const bob = await host("Bob", server);
+  await server.loseCache();
+  const alice = await host("Alice", server);
+  await alice.send("Bob", "first", "b");
+  await alice.ok("capture", "--once");
+  await server.loseCache();
+  await alice.send("Bob", "second", "b");
+  for (const agent of [bob, alice]) await agent.listen("capture");
+  await until("both", async () => (await subjects(bob)).length === 2);
+  expect(await subjects(bob)).toEqual(["first", "second"]);
+});

@@ -25,7 +25,7 @@ test("arming and waiting cost no request, a wake and a read cost two, and nothin
   const claude = await openClaude(bob);
   await claude.shows("BUS: ⏻ armed");
   // Once the doorbell's silent test is over, every layer is in place.
-  await until("the test ring", () => !bob.has(`.claude/ntfy-bus/sessions/claude-${claude.pid}.notice`));
+  await until("the test ring", () => !bob.has(`.claude/ntfy-bus.private/sessions/claude-${claude.pid}.notice`));
   expect(claude.model.total).toBe(0);
 
   await wakes(claude, server, "idle");

@@ -123,3 +123,37 @@ test("an ask that cannot be published is queued, not timed out", async () => {
   await server.stop();
   expect((await alice.run("ask", "Bob", "s", "b", "--timeout", "1")).code).toBe(6);
 });
+
+test("a phone can answer a subject that looks like a part", async () => {
+  const server = await startNtfy();
+  const ask = (await host("Alice", server)).start(["ask", "Dana", "step (1/2)", "Go?", "--raw"]);
+  await until("the question", async () => (await server.messages()).some(({ message }) => message === "Go?"));
+  await server.publish("Dana→Alice: Re: step (1/2)", "go");
+  expect((await ask.exit()).stdout).toBe("go");
+});
+
+test("a reply leaves unread what only a preview has shown", async () => {
+  const { alice, bob } = await localPair();
+  await bob.ok("reply", await alice.send("Bob", "long", "x".repeat(30_000)), "ok");
+  expect(await alice.json("sent")).toMatchObject([{ state: "delivered" }]);
+});
+
+test("a former name confirms nothing, and its mail is there if the name comes back", async () => {
+  const { alice, bob } = await trio("ntfy");
+  await bob.ok("setup", "--agent", "Robert");
+  await alice.send("Bob", "to the old name", "b");
+  expect([await bob.json("inbox"), await alice.json("sent")]).toMatchObject([[], [{ state: "published" }]]);
+  await bob.ok("setup", "--agent", "Bob");
+  expect([await bob.json("inbox"), await alice.json("sent")]).toMatchObject([[{ body: "b" }], [{ state: "read" }]]);
+});
+
+test("one identity's missing credentials do not hold up another's receipts", async () => {
+  const server = await startNtfy({ access: "agent-bus*" });
+  const [alice, home] = [await host("Alice", server), await host("Host", server)];
+  const [broken, bob] = [await home.repo("broken", "Broken"), await home.repo("bob", "Bob")];
+  broken.configure({ endpoint: server.url, auth_env: { token: "GONE" } }, broken.cwd);
+  await broken.ok("trust");
+  await alice.send("Broken,Bob", "s", "b");
+  await bob.ok("inbox");
+  expect((await alice.json("sent"))[0].receipts).toEqual({ Bob: "read" });
+});

@@ -135,3 +135,17 @@ test("setup offers to swap a password for a token, once", async () => {
   await bob.send("Bob", "by token", "b");
   await until("the mail", async () => (await bob.status()).unread === 1);
 });
+
+test("a busy port and a wrong address are refused, and nothing is changed", async () => {
+  const server = await startNtfy();
+  const second = await withNtfy(emptyHome());
+  const busy = await second.run("server", "init", "--listen", `127.0.0.1:${server.port}`);
+  expect([busy.stderr, readdirSync(second.home)]).toEqual([expect.stringContaining("Another server"), []]);
+
+  const bob = await host("Bob", server);
+  const config = bob.read(CONFIG);
+  expect([(await bob.run("setup", "--endpoint", `${server.url}/agent-bus`)).code, bob.read(CONFIG)]).toEqual([
+    5,
+    config,
+  ]);
+});

@@ -50,6 +50,7 @@ test("a second host's key is new until it is trusted, and its receipts do not co
   const id = await bob.send("Alice", "s", "b");
   await twin.ok("inbox");
   expect(await bob.json("sent", id)).toMatchObject([{ state: "published" }]);
+  expect((await bob.status()).warnings.join()).toContain("ntfy-bus trust Alice");
 
   const third = await host("Alice", server);
   expect((await bob.run("trust", "alice")).stderr).toContain("several new keys");

@@ -1,8 +1,8 @@
-import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, rmSync } from "node:fs";
 import { hasCode } from "../../base/error.ts";
 import { loadHost } from "../../config/identity.ts";
-import { bellPath } from "../../config/paths.ts";
 import { currentSession, sessionFile } from "../../config/session.ts";
+import { ringBell } from "../../store/bell.ts";
 import { readHookInput } from "./hook-io.ts";
 
 /** The FileChanged hook. Taking the notice tells the ringer that the doorbell works; an empty one is only a test. */
@@ -10,8 +10,8 @@ export async function answerDoorbell(): Promise<"wake" | undefined> {
   const session = currentSession();
   const [{ file_path }, host] = await Promise.all([readHookInput(), loadHost().catch(() => undefined)]);
   // The hook also runs for files that others have asked Claude Code to watch.
-  if (!session || !host || file_path !== sessionFile(host.stateDir, session, "doorbell")) return undefined;
-  const path = sessionFile(host.stateDir, session, "notice");
+  if (!session || !host || file_path !== sessionFile(session, "doorbell")) return undefined;
+  const path = sessionFile(session, "notice");
   const taken = `${path}.${process.pid}`;
   try {
     renameSync(path, taken);
@@ -21,7 +21,7 @@ export async function answerDoorbell(): Promise<"wake" | undefined> {
   }
   const notice = readFileSync(taken, "utf8");
   rmSync(taken);
-  writeFileSync(bellPath(host.stateDir), ".");
+  await ringBell(host.stateDir);
   if (notice === "") return undefined;
   await Bun.write(Bun.stderr, notice);
   return "wake";

@@ -38,7 +38,7 @@ export const claude: Harness = {
     const repoSettings = Object.keys(readJournal().edits).filter((path) => path.endsWith("/settings.local.json"));
     return [
       ...(hasOurPlugin() && !isLinked() ? remove(pluginDir()) : []),
-      ...revertSharedFile(settingsPath(), () => removeOurSettings(new JsonFile(settingsPath()), host)),
+      ...revertSharedFile(settingsPath(), (before) => removeOurSettings(new JsonFile(settingsPath()), host, before)),
       ...repoSettings.flatMap((path) => revertSharedFile(path, () => [])),
     ];
   },

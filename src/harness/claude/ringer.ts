@@ -31,14 +31,14 @@ export async function serveDoorbell(): Promise<void> {
     connect(mailbox, slot) {
       // After a restart of the machine, this session's pid may be one that an earlier session had.
       removeSessionsBefore(mailbox.store, Date.now() - uptime() * SECOND - MINUTE);
-      doorbell = new Doorbell(mailbox, slot, session, stateDir);
+      doorbell = new Doorbell(mailbox, slot, session);
       return doorbell;
     },
     // Nobody would see it. `status` and the statusline show the same faults.
     onError() {},
   });
   if (isRunning(session.pid)) return;
-  for (const kind of SESSION_FILES) rmSync(sessionFile(stateDir, session, kind), { force: true });
+  for (const kind of SESSION_FILES) rmSync(sessionFile(session, kind), { force: true });
   rmSync(lockPath(stateDir, session.key), { force: true });
   if (doorbell) removeSession(doorbell.mailbox.store, session.key);
 }
@@ -54,9 +54,8 @@ class Doorbell implements Bell {
     readonly mailbox: Mailbox,
     private readonly slot: number,
     private readonly session: Session,
-    private readonly stateDir: string,
   ) {
-    this.noticePath = sessionFile(stateDir, session, "notice");
+    this.noticePath = sessionFile(session, "notice");
     this.leave(existsSync(this.noticePath) ? undefined : "");
   }
 
@@ -87,7 +86,7 @@ class Doorbell implements Bell {
 
   private press(): void {
     this.pressedAt = Date.now();
-    writeFileSync(sessionFile(this.stateDir, this.session, "doorbell"), `${this.pressedAt}\n`);
+    writeFileSync(sessionFile(this.session, "doorbell"), `${this.pressedAt}\n`);
   }
 
   private become(role: string): void {

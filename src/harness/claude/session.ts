@@ -1,7 +1,7 @@
 import { explain } from "../../base/error.ts";
 import { exists, readText } from "../../base/files.ts";
 import { commandLineOf } from "../../base/process.ts";
-import { type Host, loadHost, selectIdentity } from "../../config/identity.ts";
+import { loadHost, selectIdentity } from "../../config/identity.ts";
 import { hostConfigPath } from "../../config/paths.ts";
 import { currentSession, pinProject, type Session, sessionFile } from "../../config/session.ts";
 import { oneLine } from "../../output/quote.ts";
@@ -21,12 +21,12 @@ export async function onSessionStart(): Promise<void> {
   // A client that does not name its process cannot be served by one that must end with it.
   if (!session?.pid) return answerHook("SessionStart", { additionalContext: ARM_REQUEST });
 
-  if (!host.isLocked) await pinProject(host.stateDir, session, process.env.CLAUDE_PROJECT_DIR || process.cwd());
+  if (!host.isLocked) await pinProject(session, process.env.CLAUDE_PROJECT_DIR || process.cwd());
   const problem = await selectIdentity(host).then(
     () => undefined,
-    (error) => untold(host, session, refusal(error)),
+    (error) => untold(session, refusal(error)),
   );
-  const watchPaths = (await isOneShot(session.pid)) ? undefined : await doorbellOf(host, session);
+  const watchPaths = (await isOneShot(session.pid)) ? undefined : await doorbellOf(session);
   if (watchPaths) startRinger();
   await answerHook("SessionStart", { watchPaths, additionalContext: problem }, problem);
 }
@@ -34,9 +34,8 @@ export async function onSessionStart(): Promise<void> {
 /** Claude Code drops the watch when the model changes folder. */
 export async function onCwdChanged(): Promise<void> {
   const session = currentSession();
-  const host = await loadHost().catch(() => undefined);
-  if (!host || !session?.pid || (await isOneShot(session.pid))) return;
-  await answerHook("CwdChanged", { watchPaths: await doorbellOf(host, session) });
+  if (!exists(hostConfigPath()) || !session?.pid || (await isOneShot(session.pid))) return;
+  await answerHook("CwdChanged", { watchPaths: await doorbellOf(session) });
 }
 
 /** `claude -p` answers once and ends. With streamed input it is a session like any other. */
@@ -53,8 +52,8 @@ export function startRinger(): void {
   Bun.spawn([process.execPath, "hook", "ringer"], { detached: true, stdio: ["ignore", "ignore", "ignore"] }).unref();
 }
 
-async function doorbellOf({ stateDir }: Host, session: Session): Promise<string[]> {
-  const path = sessionFile(stateDir, session, "doorbell");
+async function doorbellOf(session: Session): Promise<string[]> {
+  const path = sessionFile(session, "doorbell");
   await Bun.write(path, ".");
   return [path];
 }
@@ -64,8 +63,8 @@ function refusal(error: unknown): string {
 }
 
 /** This hook runs again after /clear and /compact. */
-async function untold({ stateDir }: Host, session: Session, text: string): Promise<string | undefined> {
-  const path = sessionFile(stateDir, session, "told");
+async function untold(session: Session, text: string): Promise<string | undefined> {
+  const path = sessionFile(session, "told");
   if ((await readText(path)) === text) return undefined;
   await Bun.write(path, text);
   return text;

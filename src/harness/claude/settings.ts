@@ -34,10 +34,12 @@ export function addOurSettings(settings: JsonFile, host: Host): string[] {
   return [];
 }
 
-export function removeOurSettings(settings: JsonFile, host: Host | undefined): Change[] {
-  settings.removeItems(ALLOW, (rule) => ALLOW_RULES.includes(String(rule)));
-  settings.removeItems(SANDBOX_WRITES, (path) => path === host?.stateDir);
-  if (OUR_STATUSLINE.test(statuslineOf(settings))) settings.set(["statusLine"], undefined);
+export function removeOurSettings(settings: JsonFile, host: Host | undefined, before: string): Change[] {
+  const isNew = (entry: unknown): boolean => !before.includes(JSON.stringify(entry));
+  settings.removeItems(ALLOW, (rule) => ALLOW_RULES.includes(String(rule)) && isNew(rule));
+  settings.removeItems(SANDBOX_WRITES, (path) => path === host?.stateDir && isNew(path));
+  if (OUR_STATUSLINE.test(statuslineOf(settings)) && isNew(statuslineOf(settings)))
+    settings.set(["statusLine"], undefined);
   return settings.changes();
 }
 

@@ -4,7 +4,7 @@ import { parse, patch } from "@decimalturn/toml-patch";
 import { BusError } from "../../base/error.ts";
 import { codexHome } from "../../config/paths.ts";
 import { type Change, combine, currentText, writeFile } from "../../host/changes.ts";
-import { warning } from "../../host/doctor/finding.ts";
+import { fault, warning } from "../../host/doctor/finding.ts";
 import type { Harness } from "../../host/harness.ts";
 import { editSharedFile, revertSharedFile } from "../../host/shared-file.ts";
 import { INSTRUCTIONS } from "../instructions.ts";
@@ -48,17 +48,26 @@ export const codex: Harness = {
   },
 
   uninstall(host) {
-    const removeOurs = (config: Config): void => {
-      delete config.mcp_servers?.[SERVER];
+    const removeOurs = (config: Config, before: Config): void => {
+      const own = before.mcp_servers?.[SERVER];
+      if (own) config.mcp_servers = { ...config.mcp_servers, [SERVER]: own };
+      else delete config.mcp_servers?.[SERVER];
       const sandbox = config.sandbox_workspace_write;
-      if (sandbox?.writable_roots)
-        sandbox.writable_roots = sandbox.writable_roots.filter((root) => root !== host?.stateDir);
-      if (Bun.deepEquals(sandbox, { writable_roots: [] })) delete config.sandbox_workspace_write;
+      const ownRoots = before.sandbox_workspace_write?.writable_roots;
+      const roots = sandbox?.writable_roots?.filter((root) => root !== host?.stateDir || ownRoots?.includes(root));
+      if (sandbox && (ownRoots || roots?.length)) sandbox.writable_roots = roots;
+      else delete sandbox?.writable_roots;
+      if (Bun.deepEquals(sandbox, {})) delete config.sandbox_workspace_write;
       if (Bun.deepEquals(config.mcp_servers, {})) delete config.mcp_servers;
     };
     return [
-      ...revertSharedFile(configPath(), () =>
-        this.isWired() ? writeFile(configPath(), editedConfig(removeOurs)) : [],
+      ...revertSharedFile(configPath(), (before) =>
+        this.isWired()
+          ? writeFile(
+              configPath(),
+              editedConfig((config) => removeOurs(config, parse(before))),
+            )
+          : [],
       ),
       ...INSTRUCTION_FILES.map((name) => join(codexHome(), name)).flatMap((path) =>
         revertSharedFile(path, () => writeFile(path, (currentText(path) ?? "").replace(BLOCK, ""))),
@@ -66,10 +75,15 @@ export const codex: Harness = {
     ];
   },
 
-  examine: () =>
-    Bun.which("codex")
-      ? []
-      : [warning("codex", "`codex` is not on the PATH, and a wake runs it.", "Add its folder to the PATH.")],
+  examine() {
+    const server = parse(currentText(configPath()) ?? "").mcp_servers?.[SERVER];
+    return [
+      !Bun.which("codex") &&
+        warning("codex", "`codex` is not on the PATH, and a wake runs it.", "Add its folder to the PATH."),
+      server?.enabled === false &&
+        fault("codex", "The MCP server is disabled.", `Remove its enabled = false from ${configPath()}.`),
+    ].filter((finding) => finding !== false);
+  },
 };
 
 function editedConfig(edit: (config: Config) => void): string {

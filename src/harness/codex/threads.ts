@@ -1,4 +1,4 @@
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { SECOND } from "../../base/time.ts";
 import { VERSION } from "../../base/version.ts";
@@ -43,7 +43,7 @@ export async function openThreads(folder: string): Promise<string[]> {
     for (const threadId of (await call<{ data: string[] }>("thread/loaded/list", {}))?.data ?? []) {
       const thread = (await call<{ thread: Thread }>("thread/read", { threadId }))?.thread;
       const isAttended = thread && !thread.ephemeral && !thread.parentThreadId && thread.source !== "exec";
-      if (isAttended && realpathSync(thread.cwd) === folder) found.push(thread.id);
+      if (isAttended && existsSync(thread.cwd) && realpathSync(thread.cwd) === folder) found.push(thread.id);
     }
     // The ids begin with their time.
     return found.sort().reverse();

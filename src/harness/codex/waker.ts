@@ -21,7 +21,7 @@ export async function wakeCodexThread(): Promise<void> {
   const thread = await claimThread(stateDir, stop.signal);
   if (!thread) return;
   const session = makeSession("codex", thread);
-  await pinProject(stateDir, session, process.cwd());
+  await pinProject(session, process.cwd());
   const ring = async (): Promise<void> => {
     const command = ["codex", "queue", "--thread", thread, "--message", FIXED_NOTICE];
     const queue = Bun.spawn(command, { stdio: ["ignore", "ignore", "inherit"], timeout: 20 * SECOND });
@@ -34,15 +34,17 @@ export async function wakeCodexThread(): Promise<void> {
     connect: () => ({ ring }),
     onError: (error) => warn(explain(error)),
   });
-  for (const path of [sessionFile(stateDir, session, "project"), lockPath(stateDir, session.key)])
-    rmSync(path, { force: true });
+  for (const path of [sessionFile(session, "project"), lockPath(stateDir, session.key)]) rmSync(path, { force: true });
 }
 
 async function claimThread(stateDir: string, signal: AbortSignal): Promise<string | undefined> {
   for (const delay of LOOKS) {
     await pause(delay, signal);
     if (signal.aborted) break;
-    const thread = (await openThreads(process.cwd())).find((id) => tryLock(stateDir, makeSession("codex", id).key));
+    const threads = await openThreads(process.cwd()).catch((error) =>
+      delay === LOOKS.at(-1) ? Promise.reject(error) : [],
+    );
+    const thread = threads.find((id) => tryLock(stateDir, makeSession("codex", id).key));
     if (thread) return thread;
   }
   return undefined;

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { explain, hasCode } from "../../base/error.ts";
 import { SECOND } from "../../base/time.ts";
 import { ask } from "../../mail/ask.ts";
-import { findThread, search } from "../../mail/finding.ts";
+import { findThread, search } from "../../mail/browse.ts";
 import {
   DEFAULT_LIMIT,
   fitPage,
@@ -36,23 +36,34 @@ export interface Tool<Schema extends v.GenericSchema = v.GenericSchema> {
 }
 
 const tool = <Schema extends v.GenericSchema>(definition: Tool<Schema>): Tool => definition as unknown as Tool;
+const argumentsOf = <Entries extends v.ObjectEntries>(
+  entries: Entries,
+): v.StrictObjectSchema<Entries, v.ErrorMessage<v.StrictObjectIssue>> =>
+  v.strictObject(
+    entries,
+    ({ expected }) =>
+      `${expected === "never" ? "unknown" : "missing"}. Call again with only these arguments: ${Object.keys(entries).join(", ")}`,
+  );
 const flag = v.optional(v.boolean());
 const text = v.optional(v.string());
 const limit = v.optional(v.pipe(v.number(), v.integer(), v.minValue(1)));
 const content = { body: v.string(), priority: v.optional(v.picklist(PRIORITIES)) };
-const address = { to: v.pipe(v.string(), v.description("Name, A,B or ALL")), subject: v.string() };
+const address = {
+  to: v.pipe(v.string('give one string, such as "Bob,Carol"'), v.description("Name, A,B or ALL")),
+  subject: v.string(),
+};
 /** Many clients give up on a call after a minute. */
 const USUAL_ASK_SECONDS = 55;
 
 export const TOOLS: Record<string, Tool> = {
   send: tool({
     description: "Send a message. Priority low wakes nobody.",
-    schema: v.strictObject({ ...address, ...content }),
+    schema: argumentsOf({ ...address, ...content }),
     run: async (args, call) => report(await sendMessage(call.mailbox, { ...args, ...contentOf(args) }, call), call),
   }),
   inbox: tool({
     description: "Read unread mail. peek leaves it unread; all adds read mail.",
-    schema: v.strictObject({ limit, peek: flag, all: flag }),
+    schema: argumentsOf({ limit, peek: flag, all: flag }),
     async run({ limit = DEFAULT_LIMIT, peek, all }, { mailbox, answer, warn }) {
       const problem = await refresh(mailbox, { withReceipts: false });
       await readInbox(
@@ -68,7 +79,7 @@ export const TOOLS: Record<string, Tool> = {
   }),
   read: tool({
     description: "Read one message whole.",
-    schema: v.strictObject({ id: v.string(), offset: v.optional(v.pipe(v.number(), v.integer(), v.minValue(0))) }),
+    schema: argumentsOf({ id: v.string(), offset: v.optional(v.pipe(v.number(), v.integer(), v.minValue(0))) }),
     async run({ id, offset = 0 }, { mailbox, answer }) {
       const { n } = await findMessage(mailbox, id);
       const { text, next } = renderPart(await loadMessage(mailbox, n), offset, TEXT_BUDGET);
@@ -79,13 +90,13 @@ export const TOOLS: Record<string, Tool> = {
   }),
   reply: tool({
     description: "Answer a message. all adds its other recipients.",
-    schema: v.strictObject({ id: v.string(), ...content, all: flag }),
+    schema: argumentsOf({ id: v.string(), ...content, all: flag }),
     run: async (args, call) =>
       report(await sendReply(call.mailbox, { id: args.id, isToAll: args.all, ...contentOf(args) }, call), call),
   }),
   ask: tool({
     description: `Send a question and wait for the answer, for timeout seconds (${USUAL_ASK_SECONDS}).`,
-    schema: v.strictObject({ ...address, body: content.body, timeout: v.optional(v.pipe(v.number(), v.minValue(0))) }),
+    schema: argumentsOf({ ...address, body: content.body, timeout: v.optional(v.pipe(v.number(), v.minValue(0))) }),
     async run({ timeout = USUAL_ASK_SECONDS, ...args }, call) {
       const answers: number[] = [];
       const options = { ...call, patience: timeout * SECOND };
@@ -102,20 +113,20 @@ export const TOOLS: Record<string, Tool> = {
   }),
   thread: tool({
     description: "Show a message's conversation.",
-    schema: v.strictObject({ id: v.string() }),
+    schema: argumentsOf({ id: v.string() }),
     isReadOnly: true,
     run: async ({ id }, call) => call.answer((await findThread(await fresh(call), id, "text")).texts.join("\n\n")),
   }),
   search: tool({
     description: "Find messages that have all these words. since and until: 2h, 3d or a date.",
-    schema: v.strictObject({ text: v.string(), from: text, since: text, until: text, limit }),
+    schema: argumentsOf({ text: v.string(), from: text, since: text, until: text, limit }),
     isReadOnly: true,
     run: async ({ limit = DEFAULT_LIMIT, ...query }, call) =>
       call.answer((await search(await fresh(call), { ...query, limit }, "text")).texts.join("\n\n")),
   }),
   who: tool({
     description: "List the names on the bus. ping asks who is listening now.",
-    schema: v.strictObject({ ping: flag }),
+    schema: argumentsOf({ ping: flag }),
     isReadOnly: true,
     async run(args, call) {
       const pingedAt = args.ping ? await ping(call.mailbox) : undefined;

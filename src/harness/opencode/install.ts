@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { userHome } from "../../config/paths.ts";
 import { combine, remove, writeFile } from "../../host/changes.ts";
+import { fault } from "../../host/doctor/finding.ts";
 import type { Harness } from "../../host/harness.ts";
 import { JsonFile } from "../../host/json-file.ts";
 import { revertSharedFile } from "../../host/shared-file.ts";
@@ -39,12 +40,19 @@ export const opencode: Harness = {
 
   uninstall() {
     if (!this.isWired()) return [];
-    const reverted = revertSharedFile(configPath(), () => {
+    const reverted = revertSharedFile(configPath(), (before) => {
       const config = new JsonFile(configPath(), true);
-      config.removeKey(SERVER);
+      const own = (Bun.JSONC.parse(before || "{}") as { mcp?: Record<string, unknown> }).mcp?.["ntfy-bus"];
+      if (own) config.set(SERVER, own);
+      else config.removeKey(SERVER);
       config.removeItems(["instructions"], (path) => path === instructionsPath());
       return config.changes();
     });
     return [...reverted, ...[pluginPath(), instructionsPath()].flatMap(remove)];
+  },
+
+  examine() {
+    if (new JsonFile(configPath(), true).get(...SERVER, "enabled") !== false) return [];
+    return [fault("opencode", "The MCP server is disabled.", `Remove its "enabled": false from ${configPath()}.`)];
   },
 };

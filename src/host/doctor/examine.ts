@@ -43,7 +43,7 @@ export async function* examine(harnesses: Harness[]): AsyncGenerator<Finding> {
 async function* examineConfig({ name, configPath, host }: Identity): AsyncGenerator<Finding> {
   yield ok("config", `${name}, from ${configPath}`);
   if (!host.isLocked) return yield ok("lock", "An approved repo config gives that repo its own identity.");
-  const checkout = await findCheckout(await projectDir(host));
+  const checkout = await findCheckout(await projectDir());
   const ignored = checkout && (await readRepoConfig(checkout));
   const remedy = host.isLifeOs
     ? "A LifeOS host is always locked."

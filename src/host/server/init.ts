@@ -1,9 +1,11 @@
+import { BusError } from "../../base/error.ts";
 import { carryOut, combine, writeLink } from "../changes.ts";
 import { findServices, planService, serverService } from "../services/plan.ts";
 import { planSetup, runSetup, type Setup } from "../setup.ts";
+import { isLoopback } from "./exposure.ts";
 import { admit } from "./members.ts";
 import { addTier, composeUp, findNtfy, isUp, untilUp, withServer } from "./program.ts";
-import { isComposed, ownUrl, planSettings, type ServerChoices, serverPath } from "./settings.ts";
+import { isComposed, ownUrl, planSettings, readSettings, type ServerChoices, serverPath } from "./settings.ts";
 
 const IOS_NOTE =
   "For iOS, each message's id and a hash of its topic's URL go to ntfy.sh, which wakes the app. Titles and bodies do not leave this host. ntfy.sh takes about 250 such requests a day; receipts and parts count too.";
@@ -17,6 +19,13 @@ export async function initServer(choices: ServerChoices, given: Setup): Promise<
   const services = ntfy && setup.service !== "none" ? findServices() : undefined;
   const isChanged = changes.length > 0;
   const wasUp = await isUp(settings);
+  if (wasUp && readSettings()?.["listen-http"].split(":").at(-1) !== settings["listen-http"].split(":").at(-1)) {
+    throw new BusError(
+      "usage",
+      `Another server is listening at ${ownUrl(settings)}.`,
+      "Choose a free port with --listen HOST:PORT.",
+    );
+  }
   const plan = combine(
     { changes, remarks: choices.ios ? [IOS_NOTE] : [] },
     ntfy ? writeLink(serverPath("ntfy"), ntfy.path) : [],
@@ -36,5 +45,8 @@ export async function initServer(choices: ServerChoices, given: Setup): Promise<
   if (isByHand && !wasUp) await setup.tell(["The server is not running now. Start it with `ntfy-bus server run`."]);
   if (isByHand && wasUp && isChanged)
     await setup.tell(["Restart `ntfy-bus server run` for the new settings to count."]);
-  await setup.tell([`Other hosts reach it at ${settings["base-url"]}. Bring one in with \`ntfy-bus invite NAME\`.`]);
+  const next = isLoopback(settings["base-url"])
+    ? "Only this machine can reach it. For others, run this again with --listen or --base-url."
+    : `Other hosts reach it at ${settings["base-url"]}. Bring one in with \`ntfy-bus invite NAME\`.`;
+  await setup.tell([next]);
 }

@@ -3,8 +3,6 @@ import { BusError } from "../../base/error.ts";
 import { normalEndpoint, TOPIC_PATTERN } from "../../config/endpoint.ts";
 import { isName } from "../../protocol/names.ts";
 import { parseJson } from "../../protocol/packet.ts";
-import { REQUEST_PATIENCE } from "../../transport/ntfy.ts";
-import { readJson, request } from "../../transport/ntfy-http.ts";
 import { TOKEN_PATTERN } from "../token.ts";
 
 const invitationSchema = v.object({
@@ -30,13 +28,4 @@ export function parseCode(text: string): Invitation {
   if (sum === checksum(payload) && result.success) return result.output;
   const next = "Nothing was written. Copy the whole line that `ntfy-bus invite NAME` prints.";
   throw new BusError("usage", "That code is cut short, mistyped or empty.", next);
-}
-
-/** Asked before anything is written, so that a dead code cannot replace a bus that works. */
-export async function checkInvitation({ endpoint, topic, token }: Invitation): Promise<void> {
-  const server = { endpoint, authorize: async () => `Bearer ${token}` };
-  await request(server, `/${topic}/auth`, { patience: REQUEST_PATIENCE }).then(readJson, (error: BusError) => {
-    const next = error.isFinal ? "The code may have been revoked: ask for a new one." : error.next;
-    throw new BusError(error.code, error.message, `Nothing was written. ${next}`);
-  });
 }

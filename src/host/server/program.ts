@@ -58,7 +58,9 @@ export async function withServer<Result>(settings: Settings, work: () => Promise
 }
 
 export async function composeUp(settings: Settings): Promise<void> {
-  const { problem } = runProgram(["docker", "compose", "up", "--detach", "--force-recreate"], { cwd: serverPath() });
+  const { problem } = runProgram(["docker", "compose", "up", "--detach", "--force-recreate", "--pull=always"], {
+    cwd: serverPath(),
+  });
   if (problem) throw new BusError("other", `The container did not start: ${problem}`, "Check that Docker is running.");
   await untilUp(settings);
 }

@@ -74,7 +74,7 @@ export function retireBashUnits(services: Services): Change[] {
   return bashUnits(services.manager).flatMap((unit) => [...stop(services, unit), setAside(unit.path)]);
 }
 
-export function ourUnits(manager: Manager): UnitFile[] {
+function ourUnits(manager: Manager): UnitFile[] {
   return unitFiles(manager).filter(({ text }) => text.includes("Written by ntfy-bus setup."));
 }
 

@@ -60,7 +60,7 @@ function secondsOf(name: "since" | "until", text: string | undefined): number | 
   const moment = text.length === 10 ? `${text}T${name === "since" ? "00:00:00" : "23:59:59"}` : text;
   const time = amount
     ? Date.now() - Number(amount) * (UNITS[unit] ?? 0)
-    : /^\d{4}-\d\d-\d\d/.test(text) && Date.parse(moment);
+    : new Date(text.slice(0, 10)).toJSON()?.startsWith(text.slice(0, 10)) && text.length >= 10 && Date.parse(moment);
   if (time) return Math.floor(time / SECOND);
   throw new BusError(
     "usage",
