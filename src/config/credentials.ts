@@ -1,5 +1,5 @@
 import { BusError } from "../base/error.ts";
-import { readText } from "../base/files.ts";
+import { readText, versionOf } from "../base/files.ts";
 import { envFiles } from "./paths.ts";
 import type { AuthEnv } from "./schema.ts";
 
@@ -24,8 +24,16 @@ export async function hasCredentials(names: string[]): Promise<boolean> {
   return names.every(await loadVariables());
 }
 
+let kept: { versions: string; files: { path: string; source: string }[] } | undefined;
+
 export async function loadVariables(): Promise<(name: string) => string | undefined> {
-  const files = await Promise.all(envFiles().map(async (path) => ({ path, source: (await readText(path)) ?? "" })));
+  const versions = envFiles().map(versionOf).join();
+  const read = async (path: string): Promise<{ path: string; source: string }> => ({
+    path,
+    source: (await readText(path)) ?? "",
+  });
+  if (kept?.versions !== versions) kept = { versions, files: await Promise.all(envFiles().map(read)) };
+  const { files } = kept;
   return (name) => {
     if (!name) return undefined;
     for (const { path, source } of files) {

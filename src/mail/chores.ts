@@ -80,6 +80,7 @@ export class Chores {
     this.indexAt = Date.now() + INDEX_INTERVAL;
     do await pause(20, signal);
     while (!signal.aborted && indexBatch(this.bus.store));
+    this.bus.store.checkpoint();
   }
 
   private async prune(signal: AbortSignal): Promise<void> {

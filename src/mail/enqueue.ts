@@ -25,7 +25,7 @@ export function bodyTooLarge(): BusError {
   return new BusError("usage", "The body is over the limit of 4 MiB.", "Send a path or a link to it, or split it.");
 }
 
-/** Checks a message and puts it in the outbox, from where it is not lost. */
+/** Checks a message and puts it in the outbox. `publish` sees it onto the disk. */
 export async function enqueue(
   mailbox: Mailbox,
   request: SendRequest,
@@ -54,7 +54,7 @@ export async function enqueue(
 
   const id = newId();
   const hops = (session && getSession(store, member.id, session.key)?.hops) ?? 0;
-  store.writeDurably(() => {
+  store.write(() => {
     noteSessionUse(mailbox);
     addOutgoing(store, {
       id,

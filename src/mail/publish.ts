@@ -40,6 +40,9 @@ export async function publish(mailbox: Mailbox, id: string, options: PublishOpti
   const { patience = DEFAULT_PATIENCE, onProgress } = options;
   const headStart = !options.isWarm && captureHealth(bus).isHealthy ? CAPTURE_HEAD_START : 0;
   if (headStart > 0) await store.ringBell();
+  // The disk works while we wait for the server or the capture. Otherwise it comes last, after the wake.
+  const sync = (): Promise<unknown> => store.sync().catch((error) => error);
+  const syncing = headStart > 0 || options.isWarm ? sync() : undefined;
   const giveUp = new AbortController();
   const timer = setTimeout(() => giveUp.abort(), Math.min(Math.max(patience, SHORTEST_ATTEMPT), 2 ** 31 - 1));
   const signal = options.signal ? AbortSignal.any([options.signal, giveUp.signal]) : giveUp.signal;
@@ -72,7 +75,11 @@ export async function publish(mailbox: Mailbox, id: string, options: PublishOpti
   } finally {
     clearTimeout(timer);
   }
-  return outcome(mailbox, outgoingById(store, id) as Outgoing, reason);
+  const diskError = await (syncing ?? sync());
+  const message = outgoingById(store, id) as Outgoing;
+  // A server has its own copy. Without one, nothing may be promised.
+  if (diskError && (bus.isLocal || message.state === "queued")) throw diskError;
+  return outcome(mailbox, message, reason);
 }
 
 /** The message is in the outbox by now, so no failure may look like one that calls for sending it again. */

@@ -115,6 +115,8 @@ export class LiveStream {
     this.reorderTimer = undefined;
     if ((await ingest(this.bus, this.overtakers.splice(0))) === 0) return;
     this.listener.onNews();
+    // This process may be the one to wake, and goes first.
+    await new Promise(setImmediate);
     await this.bus.store.ringBell();
   }
 

@@ -13,7 +13,7 @@ const BUSY_TIMEOUT = 10_000;
 const SQLITE_PATIENCE = 3;
 const LONGEST_RETRY_WAIT = 20;
 const TUNING =
-  "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000";
+  "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 32000000";
 const SET_ASIDE = "Mail that the server still has comes back, perhaps as unread. Send again what was still queued.";
 
 let opened: Store | undefined;
@@ -48,6 +48,8 @@ export class Store {
     const path = join(dir, FILE);
     if (!exists(path)) createFiles(dir);
     const store = new Store(dir, new Database(path, { strict: true }));
+    // Left open, Bun would checkpoint it at each exit: three fsyncs, and one more for the next writer.
+    process.once("exit", () => store.close());
     store.guarded(() => store.database.run(`PRAGMA busy_timeout = ${SQLITE_PATIENCE}; ${TUNING}`));
     if (store.version() !== SCHEMA_VERSION) store.initialise();
     return store;
@@ -89,14 +91,13 @@ export class Store {
     }
   }
 
-  /** As `write`, but on the disk before it returns: for mail of which there is no other copy. */
-  writeDurably<Result>(work: () => Result): Result {
-    this.database.run("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
-    try {
-      return this.write(work);
-    } finally {
-      this.database.run("PRAGMA synchronous = NORMAL");
-    }
+  /** Puts all that has been written on the disk, for mail of which there is no other copy. It holds no lock. */
+  async sync(): Promise<void> {
+    const { openSync, fsync, closeSync } = nodeFs();
+    const log = openSync(`${this.path}-wal`, "r");
+    const error = await new Promise((resolve) => fsync(log, resolve));
+    closeSync(log);
+    if (error) throw error;
   }
 
   /** Changes when another process has written. */
@@ -113,6 +114,16 @@ export class Store {
     const hasMoved = new Int32Array(2);
     this.database.fileControl(constants.SQLITE_FCNTL_HAS_MOVED, hasMoved);
     return hasMoved[0] !== 0;
+  }
+
+  /** Moves the log into the database, so that no command has to. It waits for nobody. */
+  checkpoint(): void {
+    this.get("PRAGMA wal_checkpoint(PASSIVE)");
+  }
+
+  private close(): void {
+    for (const statement of this.statements.values()) statement.finalize();
+    this.database.close();
   }
 
   private version(): number {
