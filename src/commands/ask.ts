@@ -1,5 +1,5 @@
-import { ask } from "../mail/ask.ts";
 import { openMailbox } from "../mail/mailbox.ts";
+import { ask } from "../mail/sending/ask.ts";
 import { assertStdoutOpen } from "../output/print.ts";
 import { defineCommand } from "./command.ts";
 import { assertOneFormat, printAndMark, RAW_FLAG } from "./reading.ts";

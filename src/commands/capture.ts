@@ -1,8 +1,8 @@
 import { untilStopped } from "../base/process.ts";
-import { captureOnce } from "../mail/capture-once.ts";
-import { exportJsonl } from "../mail/jsonl-export.ts";
+import { captureOnce } from "../mail/capture/capture-once.ts";
+import { exportJsonl } from "../mail/capture/jsonl-export.ts";
+import { reside } from "../mail/capture/resident.ts";
 import { openMailbox } from "../mail/mailbox.ts";
-import { reside } from "../mail/resident.ts";
 import { printJson, warn } from "../output/print.ts";
 import { memberState } from "../store/members.ts";
 import { warningsFor } from "../store/warnings.ts";

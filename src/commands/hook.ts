@@ -7,7 +7,7 @@ const EVENTS: Record<string, () => Promise<unknown>> = {
   "cwd-changed": async () => (await import("../harness/claude/session.ts")).onCwdChanged(),
   prompt: async () => (await import("../harness/claude/prompt.ts")).onPrompt(),
   doorbell: async () => (await import("../harness/claude/doorbell.ts")).answerDoorbell(),
-  ringer: async () => (await import("../harness/claude/ringer.ts")).serveDoorbell(),
+  ringer: async () => (await import("../harness/claude/doorbell-ringer.ts")).serveDoorbell(),
   "body-guard": async () => (await import("../harness/claude/body-guard.ts")).guardBody(),
   "codex-waker": async () => (await import("../harness/codex/waker.ts")).wakeCodexThread(),
   person: async () =>

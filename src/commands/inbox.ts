@@ -1,7 +1,7 @@
 import { BusError } from "../base/error.ts";
-import { DEFAULT_LIMIT, inboxText, readInbox } from "../mail/inbox.ts";
+import { confirmReading, refresh } from "../mail/capture/refresh.ts";
 import { openMailbox } from "../mail/mailbox.ts";
-import { confirmReading, refresh } from "../mail/refresh.ts";
+import { DEFAULT_LIMIT, inboxText, readInbox } from "../mail/reading/inbox.ts";
 import { assertStdoutOpen, note, printLines, warn } from "../output/print.ts";
 import { defineCommand, JSON_FLAG, LIMIT_FLAG, limitOf } from "./command.ts";
 import { printMessages } from "./reading.ts";

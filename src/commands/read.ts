@@ -1,6 +1,6 @@
-import { findMessage } from "../mail/lookup.ts";
+import { confirmReading } from "../mail/capture/refresh.ts";
 import { openMailbox } from "../mail/mailbox.ts";
-import { confirmReading } from "../mail/refresh.ts";
+import { findMessage } from "../mail/reading/lookup.ts";
 import { assertStdoutOpen } from "../output/print.ts";
 import { defineCommand, ID_ARG, JSON_FLAG } from "./command.ts";
 import { assertOneFormat, printAndMark, RAW_FLAG } from "./reading.ts";

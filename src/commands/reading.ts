@@ -1,8 +1,8 @@
 import { BusError } from "../base/error.ts";
-import type { Found } from "../mail/browse.ts";
-import { loadMessage, markAsRead } from "../mail/inbox.ts";
+import { refresh, staleWarning } from "../mail/capture/refresh.ts";
 import { type Mailbox, openMailbox } from "../mail/mailbox.ts";
-import { refresh, staleWarning } from "../mail/refresh.ts";
+import type { Found } from "../mail/reading/browse.ts";
+import { loadMessage, markAsRead } from "../mail/reading/inbox.ts";
 import { type Message, messageJson, renderMessage } from "../output/message.ts";
 import { printJson, printLines, warn, write } from "../output/print.ts";
 

@@ -1,5 +1,5 @@
 import { openMailbox } from "../mail/mailbox.ts";
-import { sendReply } from "../mail/reply.ts";
+import { sendReply } from "../mail/sending/reply.ts";
 import { defineCommand, ID_ARG } from "./command.ts";
 import { BODY_ARGS, contentOf, DELIVERY_FLAGS, finishSending, sendOptions } from "./sending.ts";
 

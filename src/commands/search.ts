@@ -1,5 +1,5 @@
-import { search } from "../mail/browse.ts";
-import { DEFAULT_LIMIT } from "../mail/inbox.ts";
+import { search } from "../mail/reading/browse.ts";
+import { DEFAULT_LIMIT } from "../mail/reading/inbox.ts";
 import { defineCommand, JSON_FLAG, LIMIT_FLAG, limitOf } from "./command.ts";
 import { openFreshMailbox, printFound } from "./reading.ts";
 

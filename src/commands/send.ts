@@ -1,6 +1,6 @@
 import { BusError } from "../base/error.ts";
 import { openMailbox } from "../mail/mailbox.ts";
-import { sendMessage } from "../mail/send.ts";
+import { sendMessage } from "../mail/sending/send.ts";
 import { defineCommand } from "./command.ts";
 import { ADDRESS_ARGS, BODY_ARGS, contentOf, DELIVERY_FLAGS, finishSending, sendOptions } from "./sending.ts";
 

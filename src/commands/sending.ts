@@ -1,8 +1,8 @@
 import { BusError } from "../base/error.ts";
-import { bodyTooLarge } from "../mail/enqueue.ts";
 import type { Mailbox } from "../mail/mailbox.ts";
-import type { Sent } from "../mail/publish.ts";
-import type { SendOptions } from "../mail/send.ts";
+import { bodyTooLarge } from "../mail/sending/enqueue.ts";
+import type { Sent } from "../mail/sending/publish.ts";
+import type { SendOptions } from "../mail/sending/send.ts";
 import { isTerminal, printJson, printLines, warn } from "../output/print.ts";
 import { Progress } from "../output/progress.ts";
 import { readBody } from "../protocol/body.ts";
@@ -74,7 +74,7 @@ export async function finishSending(
   { until, timeout, json }: { until?: string; timeout?: string; json?: boolean },
 ): Promise<void> {
   if (!until || sent.error) return reportSent(sent, json);
-  const { awaitReceipt } = await import("../mail/await.ts");
+  const { awaitReceipt } = await import("../mail/sending/await.ts");
   await reportSent(
     await awaitReceipt(mailbox, sent.id, until as "delivered" | "read", milliseconds("--timeout", timeout)),
     json,

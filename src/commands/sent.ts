@@ -1,9 +1,9 @@
 import { BusError } from "../base/error.ts";
 import { isoSeconds } from "../base/time.ts";
 import { type Bus, openMailbox } from "../mail/mailbox.ts";
-import { progressOf, stateOf } from "../mail/progress.ts";
-import { publish } from "../mail/publish.ts";
-import { cancel, findOutgoing, retry } from "../mail/sent.ts";
+import { progressOf, stateOf } from "../mail/sending/progress.ts";
+import { publish } from "../mail/sending/publish.ts";
+import { cancel, findOutgoing, retry } from "../mail/sending/sent.ts";
 import { printJson, printLines } from "../output/print.ts";
 import { oneLine, quoted } from "../output/quote.ts";
 import { ago, columns } from "../output/words.ts";

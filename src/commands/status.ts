@@ -1,7 +1,7 @@
 import { explain } from "../base/error.ts";
 import { loadSigningKey } from "../config/signing-key.ts";
+import { refresh } from "../mail/capture/refresh.ts";
 import { openMailbox } from "../mail/mailbox.ts";
-import { refresh } from "../mail/refresh.ts";
 import { printJson, printLines } from "../output/print.ts";
 import { columns } from "../output/words.ts";
 import { type Status, statusOf } from "../wake/status.ts";

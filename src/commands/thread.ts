@@ -1,4 +1,4 @@
-import { findThread } from "../mail/browse.ts";
+import { findThread } from "../mail/reading/browse.ts";
 import { defineCommand, ID_ARG, JSON_FLAG } from "./command.ts";
 import { openFreshMailbox, printFound } from "./reading.ts";
 

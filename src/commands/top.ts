@@ -1,6 +1,6 @@
 import { untilStopped } from "../base/process.ts";
+import { reside } from "../mail/capture/resident.ts";
 import { type Mailbox, openMailbox } from "../mail/mailbox.ts";
-import { reside } from "../mail/resident.ts";
 import { isTerminal, printLines } from "../output/print.ts";
 import { draw, takeScreen } from "../output/screen.ts";
 import { dashboard } from "../wake/dashboard.ts";

@@ -1,8 +1,8 @@
 import { BusError } from "../base/error.ts";
 import { approveRepo, powersOf } from "../host/approve.ts";
 import { acceptNewKey } from "../mail/accept-key.ts";
+import { refresh } from "../mail/capture/refresh.ts";
 import { mailboxOf } from "../mail/mailbox.ts";
-import { refresh } from "../mail/refresh.ts";
 import { sharedNameWarning } from "../mail/trust.ts";
 import { printJson, printLines, warn } from "../output/print.ts";
 import { oneLine } from "../output/quote.ts";

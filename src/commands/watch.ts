@@ -1,9 +1,9 @@
 import { untilStopped } from "../base/process.ts";
-import { loadMessage } from "../mail/inbox.ts";
+import { refresh } from "../mail/capture/refresh.ts";
+import { reside } from "../mail/capture/resident.ts";
+import { inheritedNumber } from "../mail/capture/upgrade.ts";
 import type { Mailbox } from "../mail/mailbox.ts";
-import { refresh } from "../mail/refresh.ts";
-import { reside } from "../mail/resident.ts";
-import { inheritedNumber } from "../mail/upgrade.ts";
+import { loadMessage } from "../mail/reading/inbox.ts";
 import { note } from "../output/print.ts";
 import { deliveriesAfter, lastDeliveryNumber } from "../store/deliveries.ts";
 import { headingByNumber, inSentOrder, lastMessageNumber, trafficAfter } from "../store/messages.ts";

@@ -1,6 +1,6 @@
+import { refresh } from "../mail/capture/refresh.ts";
+import { ping, whoIsThere, whoLines } from "../mail/control/who.ts";
 import { openMailbox } from "../mail/mailbox.ts";
-import { refresh } from "../mail/refresh.ts";
-import { ping, whoIsThere, whoLines } from "../mail/who.ts";
 import { printJson, printLines } from "../output/print.ts";
 import { defineCommand, JSON_FLAG, milliseconds } from "./command.ts";
 import { warnIfStale } from "./reading.ts";

@@ -7,7 +7,7 @@ import { acceptKey, distrustOtherKeys, keysOf } from "../store/keys.ts";
 import { membersOn } from "../store/members.ts";
 import { headingByNumber, verifySignedBy } from "../store/messages.ts";
 import { newKeyWarning, withdrawWarnings } from "../store/warnings.ts";
-import { deliver } from "./deliver.ts";
+import { deliver } from "./ingest/deliver.ts";
 import type { Mailbox } from "./mailbox.ts";
 
 /** Accepts a sender's new key, for what it has signed already too. Gives the key. */

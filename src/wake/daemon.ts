@@ -1,7 +1,7 @@
 import { BusError } from "../base/error.ts";
 import { configuredPath, type Identity } from "../config/identity.ts";
-import { exportJsonl } from "../mail/jsonl-export.ts";
-import { reside } from "../mail/resident.ts";
+import { exportJsonl } from "../mail/capture/jsonl-export.ts";
+import { reside } from "../mail/capture/resident.ts";
 import { Notifier } from "./notifier.ts";
 import { claimPidfile } from "./pidfile.ts";
 

@@ -1,6 +1,6 @@
 import { SECOND } from "../base/time.ts";
+import { type Entry, rosterOf } from "../mail/control/roster.ts";
 import type { Mailbox } from "../mail/mailbox.ts";
-import { type Entry, rosterOf } from "../mail/roster.ts";
 import { routeLine } from "../output/message.ts";
 import { oneLine } from "../output/quote.ts";
 import { ago, columns, count } from "../output/words.ts";

@@ -1,9 +1,9 @@
 import type { BusError } from "../base/error.ts";
 import { SECOND } from "../base/time.ts";
 import type { Selection } from "../config/identity.ts";
-import { captureHealth } from "../mail/health.ts";
+import { captureHealth } from "../mail/capture/health.ts";
+import { reside } from "../mail/capture/resident.ts";
 import type { Mailbox } from "../mail/mailbox.ts";
-import { reside } from "../mail/resident.ts";
 import { type Ring, Ringer } from "./ringer.ts";
 
 /** A way to wake one session, for as long as it lasts. */

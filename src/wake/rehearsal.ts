@@ -1,5 +1,5 @@
 import { SECOND } from "../base/time.ts";
-import { ingest } from "../mail/ingest.ts";
+import { ingest } from "../mail/ingest/ingest.ts";
 import type { Mailbox } from "../mail/mailbox.ts";
 import { newId } from "../protocol/packet.ts";
 import { noticeText } from "./notice.ts";

@@ -1,4 +1,4 @@
-import { captureHealth } from "../mail/health.ts";
+import { captureHealth } from "../mail/capture/health.ts";
 import type { Mailbox } from "../mail/mailbox.ts";
 import { memberState } from "../store/members.ts";
 import { nextOutgoing, queueOf } from "../store/outbox.ts";

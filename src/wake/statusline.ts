@@ -3,7 +3,7 @@ import { loadHost, loadIdentity } from "../config/identity.ts";
 import { hostConfigPath } from "../config/paths.ts";
 import type { Config } from "../config/schema.ts";
 import { currentSession } from "../config/session.ts";
-import { captureHealth } from "../mail/health.ts";
+import { captureHealth } from "../mail/capture/health.ts";
 import { type Mailbox, mailboxOf } from "../mail/mailbox.ts";
 import { memberState } from "../store/members.ts";
 import { queueOf } from "../store/outbox.ts";

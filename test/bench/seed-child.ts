@@ -1,5 +1,5 @@
 // A process of its own, because the product finds its identity and store through the environment.
-import { ingest } from "../../src/mail/ingest.ts";
+import { ingest } from "../../src/mail/ingest/ingest.ts";
 import { openMailbox } from "../../src/mail/mailbox.ts";
 import { draftOf, paginate } from "../../src/protocol/envelope.ts";
 import { DEFAULT_PRIORITY, newId, type Packet } from "../../src/protocol/packet.ts";

@@ -1,8 +1,10 @@
 import * as v from "valibot";
 import { explain, hasCode } from "../../base/error.ts";
 import { SECOND } from "../../base/time.ts";
-import { ask } from "../../mail/ask.ts";
-import { findThread, search } from "../../mail/browse.ts";
+import { confirmReading, type RefreshOptions, refresh, staleWarning } from "../../mail/capture/refresh.ts";
+import { ping, whoIsThere, whoLines } from "../../mail/control/who.ts";
+import type { Mailbox } from "../../mail/mailbox.ts";
+import { findThread, search } from "../../mail/reading/browse.ts";
 import {
   DEFAULT_LIMIT,
   fitPage,
@@ -11,14 +13,12 @@ import {
   markAsRead,
   readInbox,
   TEXT_BUDGET,
-} from "../../mail/inbox.ts";
-import { findMessage } from "../../mail/lookup.ts";
-import type { Mailbox } from "../../mail/mailbox.ts";
-import type { Sent } from "../../mail/publish.ts";
-import { confirmReading, type RefreshOptions, refresh, staleWarning } from "../../mail/refresh.ts";
-import { sendReply } from "../../mail/reply.ts";
-import { type SendOptions, sendMessage } from "../../mail/send.ts";
-import { ping, whoIsThere, whoLines } from "../../mail/who.ts";
+} from "../../mail/reading/inbox.ts";
+import { findMessage } from "../../mail/reading/lookup.ts";
+import { ask } from "../../mail/sending/ask.ts";
+import type { Sent } from "../../mail/sending/publish.ts";
+import { sendReply } from "../../mail/sending/reply.ts";
+import { type SendOptions, sendMessage } from "../../mail/sending/send.ts";
 import { renderPart } from "../../output/message.ts";
 import { PRIORITIES, priorityOf } from "../../protocol/packet.ts";
 

@@ -1,10 +1,10 @@
 import { hasCode } from "../../base/error.ts";
 import { HOUR, SECOND } from "../../base/time.ts";
 import { loadAuthorization } from "../../config/credentials.ts";
+import { roundTrip } from "../../mail/capture/round-trip.ts";
 import { connect, serverOf } from "../../mail/connection.ts";
-import { signedNote } from "../../mail/control.ts";
+import { signedNote } from "../../mail/control/send-notes.ts";
 import type { Mailbox } from "../../mail/mailbox.ts";
-import { roundTrip } from "../../mail/round-trip.ts";
 import { duration } from "../../output/words.ts";
 import { bulkTopic, controlTopic, type Packet } from "../../protocol/packet.ts";
 import { REQUEST_PATIENCE } from "../../transport/ntfy.ts";

@@ -1,5 +1,5 @@
+import { refresh } from "../../mail/capture/refresh.ts";
 import type { Mailbox } from "../../mail/mailbox.ts";
-import { refresh } from "../../mail/refresh.ts";
 import { sharedNameWarning } from "../../mail/trust.ts";
 import { ago, count } from "../../output/words.ts";
 import { nextOutgoing, queueOf } from "../../store/outbox.ts";

@@ -3,9 +3,9 @@ import { carryOut, combine, writeLink } from "../changes.ts";
 import { findServices, planService, serverService } from "../services/plan.ts";
 import { planSetup, runSetup, type Setup } from "../setup.ts";
 import { isLoopback } from "./exposure.ts";
-import { admit } from "./members.ts";
 import { addTier, composeUp, findNtfy, isUp, untilUp, withServer } from "./program.ts";
 import { isComposed, ownUrl, planSettings, readSettings, type ServerChoices, serverPath } from "./settings.ts";
+import { admit } from "./users.ts";
 
 const IOS_NOTE =
   "For iOS, each message's id and a hash of its topic's URL go to ntfy.sh, which wakes the app. Titles and bodies do not leave this host. ntfy.sh takes about 250 such requests a day; receipts and parts count too.";

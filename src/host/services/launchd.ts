@@ -3,7 +3,7 @@ import capture from "../../../units/launchd/capture.plist" with { type: "text" }
 import daemon from "../../../units/launchd/daemon.plist" with { type: "text" };
 import server from "../../../units/launchd/server.plist" with { type: "text" };
 import { type Outcome, runProgram } from "../../base/program.ts";
-import { privatePath, userHome } from "../../config/paths.ts";
+import { userHome } from "../../config/paths.ts";
 import { fill, type Manager } from "./manager.ts";
 
 const launchctl = (...args: string[]): Outcome => runProgram(["launchctl", ...args]);
@@ -16,7 +16,7 @@ export const launchd: Manager = {
   answers: () => !launchctl("print", domain()).problem,
   render({ name, kind, environment }) {
     const label = `local.${name}`;
-    const log = privatePath(`${name}.log`);
+    const log = join(userHome(), "Library", "Logs", `${name}.log`);
     const variables = Object.entries({ ...environment, NTFY_BUS_LOG: log }).map(
       ([key, value]) => `<key>${key}</key><string>${Bun.escapeHTML(value)}</string>`,
     );

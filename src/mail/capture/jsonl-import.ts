@@ -1,0 +1,93 @@
+import { versionOf } from "../../base/files.ts";
+import { SECOND } from "../../base/time.ts";
+import { MAX_BODY_BYTES } from "../../protocol/body.ts";
+import { digest, isPacket, type Packet, parseJson } from "../../protocol/packet.ts";
+import { addRange } from "../../protocol/ranges.ts";
+import { withLock } from "../../store/lock.ts";
+import { packetNumbers } from "../../store/packets.ts";
+import { getRecord, type Records, setRecord } from "../../store/state.ts";
+import { ingest } from "../ingest/ingest.ts";
+import type { Bus, Mailbox } from "../mailbox.ts";
+import { jsonlPath } from "./refresh.ts";
+
+export type Position = Records["jsonl"];
+
+const TAIL_BYTES = 256;
+const CHUNK_BYTES = 1024 * 1024;
+const MAX_LINE_BYTES = 8 * MAX_BODY_BYTES;
+
+/** Ingests what others have appended to the identity's JSONL file. */
+export async function importJsonl(mailbox: Mailbox): Promise<void> {
+  await withJsonl(mailbox, async () => {});
+}
+
+/** Reads the file to its end, then runs `work`, with no other process of ours at the file. */
+export async function withJsonl(
+  mailbox: Mailbox,
+  work: (path: string, position: Position, save: (version?: string) => Promise<void>) => Promise<void>,
+): Promise<void> {
+  const { bus, store } = mailbox;
+  const path = jsonlPath(mailbox);
+  if (!path) return;
+  await withLock(store.dir, `jsonl-${digest(path)}`, 2 * SECOND, async () => {
+    const key = `${bus.id}:${path}`;
+    const position = getRecord(store, "jsonl", key) ?? { version: "", offset: 0, tail: "", exported: 0, present: [] };
+    const save = async (version = versionOf(path)): Promise<void> =>
+      setRecord(store, "jsonl", key, Object.assign(position, { version, tail: await tailAt(path, position.offset) }));
+
+    const version = versionOf(path);
+    if (version !== position.version) {
+      // The bytes before the offset tell whether this is still the same file, however it was rotated.
+      if (position.offset > 0 && (await tailAt(path, position.offset)) !== position.tail) {
+        if ((await tailAt(`${path}.1`, position.offset)) === position.tail) await readOn(bus, `${path}.1`, position);
+        position.offset = 0;
+      }
+      await readOn(bus, path, position);
+      await save(version);
+    }
+    await work(path, position, save);
+  });
+}
+
+/** Stops before a last line that has no newline yet. */
+async function readOn(bus: Bus, path: string, position: Position): Promise<void> {
+  for (let size = CHUNK_BYTES; position.offset < Bun.file(path).size; ) {
+    const chunk = Buffer.from(
+      await Bun.file(path)
+        .slice(position.offset, position.offset + size)
+        .bytes(),
+    );
+    const end = chunk.lastIndexOf("\n") + 1;
+    if (end === 0 && chunk.length < size) return;
+    if (end === 0 && size < MAX_LINE_BYTES) {
+      size *= 2;
+      continue;
+    }
+    const packets = chunk
+      .toString("utf8", 0, end)
+      .split("\n")
+      .flatMap(parseLine)
+      .filter(({ topic }) => topic === bus.topic);
+    if ((await ingest(bus, packets)) > 0) await bus.store.ringBell();
+    for (const n of packetNumbers(
+      bus.store,
+      bus.id,
+      packets.map(({ id }) => id),
+    )) {
+      if (n > position.exported) addRange(position.present, n, n);
+    }
+    position.offset += end || chunk.length;
+  }
+}
+
+/** A writer that was killed leaves a torn line, and the next record is glued to it. */
+function parseLine(line: string): Packet[] {
+  const record = parseJson(line) ?? parseJson(line.slice(Math.max(line.lastIndexOf('{"id":'), 0)));
+  return isPacket(record) ? [record] : [];
+}
+
+async function tailAt(path: string, offset: number): Promise<string> {
+  const file = Bun.file(path);
+  if (offset === 0 || file.size < offset) return "";
+  return digest(await file.slice(Math.max(offset - TAIL_BYTES, 0), offset).bytes());
+}
