@@ -1,9 +1,10 @@
 import { readText, writeAtomically } from "../base/files.ts";
 import { privatePath } from "./paths.ts";
 import type { Config } from "./schema.ts";
-import { schemaStamp } from "./schema-stamp.ts" with { type: "macro" };
 
-const SCHEMA_STAMP = schemaStamp();
+/** Put in by the build. Source that is run as it is has none, and so trusts no earlier result. */
+declare const SCHEMA_STAMP: string | undefined;
+const schemaStamp = typeof SCHEMA_STAMP === "string" ? SCHEMA_STAMP : Math.random();
 
 export interface ConfigFile {
   path: string;
@@ -19,7 +20,7 @@ export async function readConfig(path: string): Promise<ConfigFile | undefined> 
   const keptPath = privatePath("parsed", Bun.hash(path).toString(36));
   const [source, kept] = await Promise.all([readText(path), readText(keptPath).catch(() => undefined)]);
   if (source === undefined) return undefined;
-  const stamp = `${Bun.hash(source)} ${SCHEMA_STAMP}\n`;
+  const stamp = `${Bun.hash(source)} ${schemaStamp}\n`;
   if (kept?.startsWith(stamp)) return { path, source, config: JSON.parse(kept.slice(stamp.length)) };
 
   const config = (await import("./schema.ts")).parseConfig(source, path);
