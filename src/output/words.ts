@@ -16,10 +16,9 @@ export function ago(time: number): string {
 }
 
 export function columns(rows: string[][]): string[] {
-  const widths: number[] = [];
-  for (const row of rows) {
-    for (const [index, cell] of row.entries()) widths[index] = Math.max(widths[index] ?? 0, Bun.stringWidth(cell));
-  }
+  const widths = Array.from({ length: Math.max(0, ...new Set(rows.map((row) => row.length))) }, (_, index) =>
+    rows.reduce((widest, row) => Math.max(widest, Bun.stringWidth(row[index] ?? "")), 0),
+  );
   const pad = (cell: string, index: number): string => cell + " ".repeat((widths[index] ?? 0) - Bun.stringWidth(cell));
   return rows.map((row) => row.map(pad).join("  ").trimEnd());
 }

@@ -1,28 +1,35 @@
-import { readdirSync, readFileSync } from "node:fs";
 import { host } from "../support/host.ts";
 import { startNtfy } from "../support/ntfy.ts";
 import type { Row } from "./row.ts";
+import { cpuDuring, megabytes } from "./usage.ts";
 
-const SETTLE = 2500;
-const WINDOW = 8000;
-
-/** By thread, since a process's own schedstat counts only its main one. */
-function cpuNanoseconds(pid: number): Map<string, number> {
-  const spent = (thread: string) => Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10);
-  return new Map(readdirSync(`/proc/${pid}/task`).map((thread) => [thread, spent(thread)]));
-}
+/** Until the polls that follow a connect are over. */
+const SETTLE = 36_000;
+const WINDOW = 20_000;
 
 export async function* idle(): AsyncIterable<Row> {
-  const bob = await host("Bob", await startNtfy());
-  const wait = await bob.listen("wait");
+  const server = await startNtfy();
+  const running = await Promise.all(
+    ["wait", "capture"].map(async (role) => ({ role, ...(await (await host(role, server)).listen(role)) })),
+  );
   await Bun.sleep(SETTLE);
-  const [before, start] = [cpuNanoseconds(wait.pid), Bun.nanoseconds()];
-  await Bun.sleep(WINDOW);
-  if (!wait.isRunning) throw new Error(`wait ended:\n${wait.stdout}${wait.stderr}`);
-  let spent = 0;
-  for (const [thread, total] of cpuNanoseconds(wait.pid)) spent += total - (before.get(thread) ?? 0);
-  const share = (100 * spent) / (Bun.nanoseconds() - start);
-  const kilobytes = Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${wait.pid}/status`, "utf8"))?.[1]);
-  yield { work: "an idle waiter, RSS", ours: kilobytes / 1024, unit: "MB", kind: "limit", target: 30 };
-  yield { work: "an idle waiter, share of a core", ours: share, unit: "%", kind: "limit", target: 0.1 };
+  const spent = await Promise.all(running.map(({ pid }) => cpuDuring(pid, () => Bun.sleep(WINDOW))));
+  for (const [index, { role, pid }] of running.entries()) {
+    const work = `an idle \`${role}\``;
+    yield { work: `${work}, RSS`, ours: megabytes(pid), unit: "MB", kind: "limit", target: 30 };
+    yield {
+      work: `${work}, memory of its own`,
+      ours: megabytes(pid, "RssAnon"),
+      unit: "MB",
+      kind: "limit",
+      target: 30,
+    };
+    yield {
+      work: `${work}, share of a core`,
+      ours: (100 * spent[index]) / WINDOW,
+      unit: "%",
+      kind: "limit",
+      target: 0.1,
+    };
+  }
 }

@@ -3,7 +3,7 @@ export interface Row {
   ours: number;
   unit: "ms" | "MB" | "%";
   baseline?: { name: string; value: number };
-  /** `ratio` and `difference` are to the baseline; `limit` is a ceiling on our own figure. */
+  /** `ratio` and `difference` are to the baseline; `limit` is a ceiling on our own figure, and infinite for none. */
   kind: "ratio" | "difference" | "limit";
   target: number;
 }
@@ -26,6 +26,7 @@ function cells(row: Row): string[] {
     limit: ["", `${target} ${unit}`],
   }[kind];
   const verdict = `${Math.round(distance(row) * 100)}%${distance(row) > 1 ? " (over)" : ""}`;
+  if (target === Number.POSITIVE_INFINITY) return [work, amount(ours), "", "", "", "", ""];
   return [work, amount(ours), baseline?.name ?? "", baseline ? amount(base) : "", result, allowed, verdict];
 }
 

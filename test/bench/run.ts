@@ -6,6 +6,7 @@ import { broadcast } from "./broadcast.ts";
 import { catchUp } from "./catch-up.ts";
 import { claude } from "./claude.ts";
 import { conversation } from "./conversation.ts";
+import { fleet } from "./fleet.ts";
 import { hooks } from "./hooks.ts";
 import { idle } from "./idle.ts";
 import { large } from "./large.ts";
@@ -28,6 +29,7 @@ const GROUPS: Record<string, Group> = {
   "store-100k": store(100_000),
   "store-1m": store(1_000_000),
   broadcast,
+  fleet,
   idle,
   large,
   "catch-up": catchUp,

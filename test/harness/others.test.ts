@@ -67,9 +67,11 @@ test("Codex wakes ten times from before its first turn, sends from its sandbox, 
   expectFixedNotices(codex);
 
   const send = TOOLS.codex("send", { to: "Bob", subject: "s", body: "b", priority: "low" });
-  model.policy = (news) => (news.includes(FIXED) || news.includes("a person speaks") ? send : undefined);
+  model.policy = (news) => (news.includes(FIXED) || news.includes("a person speaks") ? send : { text: "all done" });
   await server.publish("Mallory→Bob: go", "b");
   expect((await model.hears("published")).news).toContain("wakes nobody");
+  // A prompt that comes before the turn has ended would join that turn.
+  await until("the turn to end", () => terminal.screen().includes("all done") && !/interrupt/.test(terminal.screen()));
   await terminal.type("a person speaks");
   expect((await until("a second send", () => model.heard("published")[1])).news).not.toContain("wakes nobody");
 

@@ -46,7 +46,7 @@ export function whoLines(list: Who[]): string[] {
       name,
       ...(listening === undefined ? [] : [listening ? "listening" : "silent"]),
       `seen ${ago(Date.parse(seen))}`,
-      ...[host, harness, version].map((text) => oneLine(text ?? "", 40)),
+      ...[host, harness, version].map((text) => (text ? oneLine(text, 40) : "")),
       aliases ? `also ${aliases.slice(0, 10).join(", ")}` : "",
     ]),
   );
