@@ -9,8 +9,8 @@ import { confirmReading } from "../mail/capture/refresh.ts";
 import { roundTrip } from "../mail/capture/round-trip.ts";
 import { mailboxOf } from "../mail/mailbox.ts";
 import { sharedNameWarning } from "../mail/trust.ts";
-import { REQUEST_PATIENCE } from "../transport/ntfy.ts";
-import { notNtfy } from "../transport/ntfy-errors.ts";
+import { noteDraft } from "../protocol/envelope.ts";
+import { ntfyTransport, REQUEST_PATIENCE } from "../transport/ntfy.ts";
 import { readJson, request } from "../transport/ntfy-http.ts";
 import { type Change, carryOut, combine, type Plan, writeFile } from "./changes.ts";
 import { type Choices, planConfig } from "./configure.ts";
@@ -75,14 +75,17 @@ export async function runSetup(setup: Setup): Promise<void> {
 }
 
 /** Asked before anything is written, so that a wrong address or a dead code cannot replace a bus that works. */
-async function checkNewBus({ bus: { endpoint, topic, authEnv } }: Identity, setup: Setup): Promise<void> {
+async function checkNewBus({ name, bus: { endpoint, topic, authEnv } }: Identity, setup: Setup): Promise<void> {
   const isMove = (setup.endpoint || setup.topic) && endpoint !== LOCAL_ENDPOINT && exists(hostConfigPath());
   if (!isMove && !setup.token) return;
   const authorize = async (): Promise<string | undefined> =>
     setup.token ? `Bearer ${setup.token}` : loadAuthorization(authEnv);
-  await request({ endpoint, authorize }, `/${topic}/auth`, { patience: REQUEST_PATIENCE })
+  const server = { endpoint, authorize };
+  const probe = noteDraft(name, topic, "probe", "ntfy-bus is checking access.");
+  await request(server, `/${topic}/auth`, { patience: REQUEST_PATIENCE })
     .then(readJson)
-    .then((answer) => answer ?? Promise.reject(notNtfy(endpoint, "it sent no JSON")))
+    // An invitation's token may always write.
+    .then(() => (setup.token ? undefined : ntfyTransport(server).publish(probe)))
     .catch((error: BusError) => {
       const next = setup.token && error.isFinal ? "The code may have been revoked: ask for a new one." : error.next;
       throw new BusError(error.code, error.message, `Nothing was changed. ${next}`);

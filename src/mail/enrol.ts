@@ -3,9 +3,11 @@ import { SECOND } from "../base/time.ts";
 import { configuredPath, type Identity } from "../config/identity.ts";
 import { nameKey } from "../protocol/names.ts";
 import { isAddressed } from "../protocol/title.ts";
+import { markRead, readByAny } from "../store/deliveries.ts";
 import {
   addMember,
   type Member,
+  membersFrom,
   membersNamed,
   membersOn,
   moveMember,
@@ -20,7 +22,7 @@ import { getRecord, setRecord } from "../store/state.ts";
 import { captureHealth } from "./capture/health.ts";
 import { deliver } from "./ingest/deliver.ts";
 import type { Bus } from "./mailbox.ts";
-import { retireFormerNames } from "./retire.ts";
+import { isRetired, retireFormerNames } from "./retire.ts";
 import { withTrust } from "./trust.ts";
 
 const BATCH = 2000;
@@ -63,11 +65,13 @@ function unfinished(profile: Profile): Profile {
 /** Moves the identity off its old bus, and with it every other that takes its endpoint from the same file. */
 function followEndpoint({ store, id }: Bus, key: string, profile: Profile): void {
   const namesakes = membersNamed(store, key);
+  const taken = new Set(membersOn(store, id).map((member) => member.key));
   const old =
     namesakes.find((member) => member.profile.configPath === profile.configPath) ??
-    namesakes.find((member) => member.profile.namedIn === profile.namedIn);
+    namesakes.find((member) => member.profile.namedIn === profile.namedIn) ??
+    // The name has changed too. The former one comes along, or its queue would be left behind.
+    membersFrom(store, profile.configPath).findLast((member) => !isRetired(member) && !taken.has(member.key));
   if (!old) return;
-  const taken = new Set(membersOn(store, id).map((member) => member.key));
   const isSameFile = old.profile.namedIn === profile.namedIn;
   for (const member of membersOn(store, old.bus)) {
     const follows = isSameFile && member.profile.namedIn === profile.namedIn && !taken.has(member.key);
@@ -81,10 +85,21 @@ function followEndpoint({ store, id }: Bus, key: string, profile: Profile): void
 async function deliverStoredMail(bus: Bus, member: Member): Promise<void> {
   const { store } = bus;
   const lists = recipientLists(store, bus.id).filter((list) => isAddressed(list.split(","), member.profile.filters));
+  const formerIds = membersFrom(store, member.profile.configPath).map(({ id }) => id);
   for (let after = 0; lists.length > 0; ) {
     const batch = await Promise.all(headingsTo(store, bus.id, lists, after, BATCH).map((m) => withTrust(bus, m)));
     store.write(() => {
       for (const message of batch) deliver(bus, [member], message);
+      // What this agent has read under a former name is not new to it.
+      markRead(
+        store,
+        member.id,
+        readByAny(
+          store,
+          formerIds,
+          batch.map(({ n }) => n),
+        ),
+      );
     });
     if (batch.length < BATCH) return;
     after = batch.at(-1)?.n ?? after;

@@ -4,7 +4,7 @@ import { type Identity, loadIdentity, type Selection } from "../config/identity.
 import { currentSession, type Session } from "../config/session.ts";
 import { nameKey } from "../protocol/names.ts";
 import { findOrAddBus } from "../store/buses.ts";
-import { type Member, membersNamed, type Profile } from "../store/members.ts";
+import { type Member, membersNamed, type Profile, takesMail } from "../store/members.ts";
 import { Store } from "../store/store.ts";
 
 /** One topic on one server, and the store that holds its traffic. */
@@ -48,10 +48,11 @@ export async function mailboxOf(identity: Identity, session?: Session, setupAt?:
 }
 
 /** For a process that keeps a mailbox: the result tells when the config, the credentials or the store have changed. */
-export function watchForChange({ identity, store }: Mailbox): () => boolean {
+export function watchForChange({ identity, store, member }: Mailbox): () => boolean {
   const versions = (): string => identity.files.map(versionOf).join();
   const atFirst = versions();
-  return () => versions() !== atFirst || store.isReplaced();
+  // Another checkout that had the same name may have retired it.
+  return () => versions() !== atFirst || store.isReplaced() || !takesMail(store, member.id);
 }
 
 function profileOf({ name, filters, config, configPath, bus }: Identity): Profile {

@@ -1,7 +1,16 @@
-import { asText, MAX_PARTS, MAX_READABLE_PARTS, type Piece, packBulk, pieceBytes, splitBody } from "./body.ts";
-import { bulkTopic, DEFAULT_PRIORITY, type Draft, digest, MIN_PRIORITY, type Packet } from "./packet.ts";
+import {
+  asText,
+  MAX_PARTS,
+  MAX_READABLE_PARTS,
+  PACKET_BYTES,
+  type Piece,
+  packBulk,
+  pieceBytes,
+  splitBody,
+} from "./body.ts";
+import { bulkTopic, DEFAULT_PRIORITY, type Draft, digest, MIN_PRIORITY, newId, type Packet } from "./packet.ts";
 import { formatTags, parseTags, type Tags } from "./tags.ts";
-import { parseTitle, type Route } from "./title.ts";
+import { formatTitle, parseTitle, type Route } from "./title.ts";
 
 /** A whole message on its way out. */
 export interface Letter {
@@ -71,6 +80,13 @@ export function draftOf(page: Page, topic: string, stamp: Partial<Tags> = {}): D
   const { isBulkPart, title, message, priority, tags } = page;
   if (isBulkPart) return { topic: bulkTopic(topic), title, message, priority, tags: formatTags(tags) };
   return { topic, title, message, priority, tags: formatTags({ ...tags, ...stamp }) };
+}
+
+/** A packet that is not mail: it reaches no inbox, and a phone stays silent. */
+export function noteDraft(name: string, topic: string, kind: string, text: string): Draft {
+  const title = formatTitle({ from: name, to: [name], subject: kind });
+  const [page] = paginate({ id: newId(), title, body: Buffer.from(text), priority: MIN_PRIORITY }, PACKET_BYTES);
+  return draftOf(page as Page, topic, { kind, sentAt: Date.now() });
 }
 
 export function openPacket(packet: Packet): Opened {

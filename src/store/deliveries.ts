@@ -109,6 +109,14 @@ export function markRead(store: Store, member: number, messages: number[]): void
   countUnread(store, member, -store.run(sql, member, JSON.stringify(messages)));
 }
 
+export function readByAny(store: Store, members: number[], messages: number[]): number[] {
+  const sql = `SELECT message FROM deliveries WHERE message IN (SELECT value FROM json_each(?2))
+               AND +member IN (SELECT value FROM json_each(?1)) AND +state = 'read'`;
+  return store
+    .all<{ message: number }>(sql, JSON.stringify(members), JSON.stringify(messages))
+    .map(({ message }) => message);
+}
+
 export function markAllRead(store: Store, member: number, otherSessions: string[], upTo: number): number {
   const sql = `${SET_READ} WHERE member = ?1 AND state = 'unread' AND ${NOT_RESERVED} AND n <= ?3`;
   const marked = store.run(sql, member, JSON.stringify(otherSessions), upTo);

@@ -43,6 +43,10 @@ export function membersNamed(store: Store, key: string): Member[] {
   return selectMembers(store, "key = ?", key);
 }
 
+export function membersFrom(store: Store, configPath: string): Member[] {
+  return selectMembers(store, "profile ->> 'configPath' = ?", configPath);
+}
+
 export function addMember(store: Store, bus: number, key: string, profile: Profile, setupAt: number): void {
   store.run(
     `INSERT INTO members (bus, key, profile, buses, created_at, setup_at, stream, warned_to)
@@ -78,6 +82,12 @@ export function settleMembers(store: Store, bus: number): void {
 
 export function memberState(store: Store, member: number): { unread: number; muted: number } {
   return store.get("SELECT unread, muted FROM members WHERE id = ?", member) ?? { unread: 0, muted: 0 };
+}
+
+export function takesMail(store: Store, member: number): boolean {
+  return (
+    store.get("SELECT 1 FROM members WHERE id = ? AND profile ->> '$.filters[0]' IS NOT NULL", member) !== undefined
+  );
 }
 
 export function setMemberMuted(store: Store, member: number, muted: boolean): void {

@@ -21,6 +21,10 @@ export function rawPacket(store: Store, n: number): string | undefined {
   return store.get<{ raw: string | null }>("SELECT raw FROM packets WHERE n = ?", n)?.raw ?? undefined;
 }
 
+export function isResend(store: Store, n: number): boolean {
+  return store.get("SELECT 1 FROM packets WHERE n = ? AND raw IS NULL", n) !== undefined;
+}
+
 /** The next packets of the main topic: about a megabyte of them, and at least one. */
 export function packetsAfter(store: Store, bus: number, n: number): { n: number; raw: string }[] {
   const sql = `SELECT n, raw FROM packets WHERE n IN (

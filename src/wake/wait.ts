@@ -1,4 +1,5 @@
 import { BusError } from "../base/error.ts";
+import { nodeFs } from "../base/files.ts";
 import { stopWithProcess } from "../base/process.ts";
 import { pause } from "../base/time.ts";
 import { currentSession } from "../config/session.ts";
@@ -6,7 +7,7 @@ import { confirmReading, refresh } from "../mail/capture/refresh.ts";
 import { reside } from "../mail/capture/resident.ts";
 import { inheritedNumber, wasHandedOver } from "../mail/capture/upgrade.ts";
 import type { Mailbox } from "../mail/mailbox.ts";
-import { liveProcesses } from "../store/processes.ts";
+import { type Lock, lockPath, tryLock } from "../store/lock.ts";
 import { rehearse } from "./rehearsal.ts";
 import { type Ring, Ringer } from "./ringer.ts";
 
@@ -23,6 +24,7 @@ export async function waitForMail(
   const deadline = inheritedNumber() ?? (timeout === undefined ? undefined : Date.now() + timeout);
   let isFresh = !wasHandedOver();
   let isRehearsed = false;
+  let claim: Lock | undefined;
   let current: Mailbox | undefined;
   let outcome: BusError | "rung" | undefined;
   const end = (how: typeof outcome): void => {
@@ -36,7 +38,8 @@ export async function waitForMail(
     carry: () => deadline,
     async start(mailbox, slot) {
       current = mailbox;
-      assertOnlyWait(mailbox, slot);
+      claim?.release();
+      claim = claimSession(mailbox);
       if (deadline && deadline - Date.now() < TIME_TO_CONNECT) await refresh(mailbox, { initiative: "automatic" });
       const ringer = new Ringer(mailbox, slot, isFresh ? "all" : undefined);
       isFresh = false;
@@ -52,6 +55,7 @@ export async function waitForMail(
       };
     },
   });
+  claim?.release();
   // The exit is the wake, so a slow server gets little time.
   if (current) await confirmReading(current, RECEIPT_PATIENCE);
   if (outcome !== "rung")
@@ -62,15 +66,17 @@ export async function waitForMail(
 }
 
 /** The older one stays: ending it would itself wake the agent. */
-function assertOnlyWait({ store, member, session }: Mailbox, slot: number): void {
-  const first =
-    session && liveProcesses(store, member.id).find((row) => row.role === "wait" && row.session === session.key);
-  if (!first || first.slot === slot) return;
-  throw new BusError(
-    "other",
-    `This session already has a \`wait\` running (pid ${first.pid}).`,
-    "Leave that one to wake it.",
-  );
+function claimSession({ store, member, session }: Mailbox): Lock | undefined {
+  if (!session) return undefined;
+  const name = `wait-${member.id}-${session.key}`;
+  const lock = tryLock(store.dir, name);
+  if (!lock) throw new BusError("other", "This session already has a `wait` running.", "Leave that one to wake it.");
+  return {
+    release(): void {
+      nodeFs().rmSync(lockPath(store.dir, name), { force: true });
+      lock.release();
+    },
+  };
 }
 
 function timedOut({ identity }: Mailbox): BusError {

@@ -118,3 +118,23 @@ test("a session is told once of an unapproved config, and hooks never fail", asy
   await owner.kill("SIGKILL");
   await until("the ringer to tidy up", () => !bob.has(`.claude/ntfy-bus.private/sessions/claude-${owner.pid}.told`));
 });
+
+test("a session has one wait at a time, and many sessions can arm anew at once", async () => {
+  const bob = await host("Bob");
+  const sessions = Array.from({ length: 10 }, (_, n) => bob.with({ env: { NTFY_BUS_SESSION: `test:s${n}` } }));
+  for (let round = 0; round < 4; round++) {
+    const waits = await Promise.all(sessions.map((inside) => inside.run("wait", "--timeout", "0.1")));
+    expect(waits.map(({ code }) => code)).toEqual(sessions.map(() => 4));
+  }
+  await sessions[0].listen("wait");
+  expect((await sessions[0].run("wait")).stderr).toContain("already has a `wait`");
+});
+
+test("a name stays awake when another checkout gives it up", async () => {
+  const { home, alice, bob } = await localPair();
+  const waiter = await bob.listen("wait");
+  const clone = await home.repo("clone", "Bob");
+  await clone.ok("setup", "--repo", "--agent", "Carol");
+  await alice.send("Bob", "still here", "b");
+  await waiter.prints("still here");
+});

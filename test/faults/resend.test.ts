@@ -1,3 +1,4 @@
+import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { host } from "../support/host.ts";
 import { startNtfy } from "../support/ntfy.ts";
@@ -92,4 +93,16 @@ test("mail for a name that was not on the roster is resent once that name turns 
   for (const agent of [bob, alice]) await agent.listen("capture");
   await until("both", async () => (await subjects(bob)).length === 2);
   expect(await subjects(bob)).toEqual(["first", "second"]);
+});
+
+test("a resend from before its recipient existed is unread, with its own time", async () => {
+  const server = await startNtfy();
+  const alice = await host("Alice", server);
+  await alice.send("Bob", "early", "b");
+  new Database(alice.path(".claude/ntfy-bus/bus.db")).run("UPDATE outbox SET created_at = created_at - 13 * 3600e3");
+  await server.loseCache();
+  const bob = await host("Bob", server);
+  await alice.ok("capture", "--once");
+  const [{ time }] = await bob.json("inbox");
+  expect(Date.now() - Date.parse(time)).toBeGreaterThan(12 * 3600e3);
 });

@@ -56,3 +56,14 @@ test("setup says when another host uses the name", async () => {
   const second = await host("Other");
   expect((await second.ok("setup", "--agent", "Bob", "--endpoint", server.url)).stderr).toContain("Another host");
 });
+
+test("a new name and endpoint at once keep the queue, and what was read stays read", async () => {
+  const server = await startNtfy();
+  const me = await host("Old", server);
+  await me.ok("read", await me.send("Old", "done", "b"));
+  await server.stop();
+  await me.run("send", "Old", "queued", "b", "--timeout", "0");
+  await me.ok("setup", "--agent", "New", "--endpoint", "local");
+  me.configure({ recipient_filters: ["Old"] });
+  expect((await me.json("inbox")).map(({ subject }) => subject)).toEqual(["queued"]);
+});

@@ -144,6 +144,8 @@ test("a busy port and a wrong address are refused, and nothing is changed", asyn
 
   const bob = await host("Bob", server);
   const config = bob.read(CONFIG);
+  const readOnly = await startNtfy({ access: "other", config: { "auth-default-access": "read-only" } });
+  expect([(await bob.run("setup", "--endpoint", readOnly.url)).code, bob.read(CONFIG)]).toEqual([5, config]);
   expect([(await bob.run("setup", "--endpoint", `${server.url}/agent-bus`)).code, bob.read(CONFIG)]).toEqual([
     5,
     config,

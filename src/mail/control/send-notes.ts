@@ -1,12 +1,11 @@
 import { hasCode, toBusError } from "../../base/error.ts";
 import { SECOND } from "../../base/time.ts";
 import { PACKET_BYTES } from "../../protocol/body.ts";
-import { draftOf, type Page, paginate } from "../../protocol/envelope.ts";
+import { noteDraft } from "../../protocol/envelope.ts";
 import type { Note } from "../../protocol/note.ts";
-import { controlTopic, type Draft, MIN_PRIORITY, newId, type Packet } from "../../protocol/packet.ts";
+import { controlTopic, type Draft, type Packet } from "../../protocol/packet.ts";
 import { addRange } from "../../protocol/ranges.ts";
 import { sign } from "../../protocol/signature.ts";
-import { formatTitle } from "../../protocol/title.ts";
 import { type Member, membersOn } from "../../store/members.ts";
 import { membersWithMail } from "../../store/outbox.ts";
 import {
@@ -33,16 +32,8 @@ const PONG_DEADLINE = 5 * SECOND;
 const MOST_CONFIRMED = 1000;
 const REPEATED = 20;
 
-/** A signed packet that is not mail: it reaches no inbox, and a phone stays silent. */
 export async function signedNote(bus: Bus, member: Member, topic: string, kind: string, text: string): Promise<Draft> {
-  const { name } = member.profile;
-  const title = formatTitle({ from: name, to: [name], subject: kind });
-  const [page] = paginate({ id: newId(), title, body: Buffer.from(text), priority: MIN_PRIORITY }, PACKET_BYTES);
-  return sign(
-    draftOf(page as Page, topic, { kind, sentAt: Date.now() }),
-    bus.topic,
-    await signingKey(bus.store, member),
-  );
+  return sign(noteDraft(member.profile.name, topic, kind, text), bus.topic, await signingKey(bus.store, member));
 }
 
 export async function publishNote(

@@ -8,7 +8,7 @@ import { addDelivery, type DeliveryState, type NewDelivery } from "../../store/d
 import type { Member } from "../../store/members.ts";
 import type { Heading } from "../../store/messages.ts";
 import { outgoingById } from "../../store/outbox.ts";
-import { rawPacket } from "../../store/packets.ts";
+import { isResend, rawPacket } from "../../store/packets.ts";
 import { getRecord } from "../../store/state.ts";
 import { addWarning } from "../../store/warnings.ts";
 import type { Bus } from "../mailbox.ts";
@@ -62,7 +62,9 @@ export function deliver(bus: Bus, members: Member[], message: Heading): void {
 
 function stateFor(bus: Bus, member: Member, message: Heading, named: boolean): DeliveryState {
   const time = message.time * SECOND;
-  if (time < member.created_at - HISTORY_AGE || (!named && time < (member.setup_at ?? 0))) return "history";
+  // A resend is not history, however old: its sender is still waiting for it to arrive.
+  const isOld = time < member.created_at - HISTORY_AGE && !isResend(bus.store, message.packet);
+  if (isOld || (!named && time < (member.setup_at ?? 0))) return "history";
   if (time <= member.created_at && wasWokenFor(bus, member, message)) return "history";
   if (member.profile.requireVerified && message.trust !== "verified") return "withheld";
   const isOwnBroadcast = !named && message.sender_key === member.key;
