@@ -34,6 +34,10 @@ export function expandPath(path: string, base: string = busHome()): string {
   return /^~(?:\/|$)/.test(path) ? join(busHome(), path.slice(1)) : resolve(base, path);
 }
 
+export function xdgConfigPath(...parts: string[]): string {
+  return join(process.env.XDG_CONFIG_HOME || join(userHome(), ".config"), ...parts);
+}
+
 export function claudeHome(): string {
   return resolve(process.env.CLAUDE_CONFIG_DIR || join(busHome(), ".claude"));
 }

@@ -1,10 +1,11 @@
 import { assignmentPattern } from "../config/credentials.ts";
 import { envFiles } from "../config/paths.ts";
+import { hexDigest } from "../protocol/packet.ts";
 import { type Change, currentText, writeFile } from "./changes.ts";
 
 /** Each server's token has a variable of its own, so that no config can send it to another. */
 export function tokenVariable(endpoint: string): string {
-  return `NTFY_BUS_TOKEN_${Bun.SHA256.hash(endpoint, "hex").slice(0, 6).toUpperCase()}`;
+  return `NTFY_BUS_TOKEN_${hexDigest(endpoint, 6).toUpperCase()}`;
 }
 
 /** Sets one variable in ~/.claude/.env, and leaves its other lines as they are. `token` is a plain word. */

@@ -67,6 +67,11 @@ export function digest(data: string | Uint8Array): string {
   return Bun.CryptoHasher.hash("sha256", data, "base64url").slice(0, 22);
 }
 
+/** The start of SHA-256 as hex, for where only lower-case letters and digits will do. */
+export function hexDigest(text: string, length: number): string {
+  return Bun.SHA256.hash(text, "hex").slice(0, length);
+}
+
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

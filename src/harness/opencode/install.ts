@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { userHome } from "../../config/paths.ts";
+import { xdgConfigPath } from "../../config/paths.ts";
 import { combine, remove, writeFile } from "../../host/changes.ts";
 import { fault } from "../../host/doctor/finding.ts";
 import type { Harness } from "../../host/harness.ts";
@@ -10,8 +9,7 @@ import { FIXED_NOTICE, INSTRUCTIONS } from "../instructions.ts";
 import plugin from "./plugin.js.txt" with { type: "text" };
 
 const SERVER = ["mcp", "ntfy-bus"];
-const inFolder = (...parts: string[]): string =>
-  join(process.env.XDG_CONFIG_HOME || join(userHome(), ".config"), "opencode", ...parts);
+const inFolder = (...parts: string[]): string => xdgConfigPath("opencode", ...parts);
 const pluginPath = (): string => inFolder("plugins", "ntfy-bus.js");
 const instructionsPath = (): string => inFolder("ntfy-bus.md");
 const configPath = (): string => inFolder(existsSync(inFolder("opencode.jsonc")) ? "opencode.jsonc" : "opencode.json");

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { BusError } from "../../base/error.ts";
 import { normalEndpoint, TOPIC_PATTERN } from "../../config/endpoint.ts";
 import { isName } from "../../protocol/names.ts";
-import { parseJson } from "../../protocol/packet.ts";
+import { hexDigest, parseJson } from "../../protocol/packet.ts";
 import { TOKEN_PATTERN } from "../token.ts";
 
 const invitationSchema = v.object({
@@ -14,7 +14,7 @@ const invitationSchema = v.object({
 
 export type Invitation = v.InferOutput<typeof invitationSchema>;
 
-const checksum = (payload: string): string => Bun.SHA256.hash(payload, "hex").slice(0, 8);
+const checksum = (payload: string): string => hexDigest(payload, 8);
 
 export function formatCode(invitation: Invitation): string {
   const payload = Buffer.from(JSON.stringify(invitation)).toString("base64url");

@@ -2,7 +2,7 @@ import { BusError, hasCode } from "../../base/error.ts";
 import { writeAtomically } from "../../base/files.ts";
 import { basicAuthorization } from "../../config/credentials.ts";
 import { isName, NAME_RULE, nameKey } from "../../protocol/names.ts";
-import { bulkTopic, controlTopic, newId } from "../../protocol/packet.ts";
+import { bulkTopic, controlTopic, hexDigest, newId } from "../../protocol/packet.ts";
 import { REQUEST_PATIENCE } from "../../transport/ntfy.ts";
 import { readJson, request } from "../../transport/ntfy-http.ts";
 import { currentText, remove } from "../changes.ts";
@@ -52,7 +52,7 @@ function userFor(name: string): string {
   if (!isName(name))
     throw new BusError("usage", `${JSON.stringify(name)} cannot be a name.`, `A name is ${NAME_RULE}.`);
   const key = nameKey(name);
-  return `bus-${/^[\w.-]{1,50}$/.test(key) ? key : Bun.SHA256.hash(key, "hex").slice(0, 12)}`;
+  return `bus-${/^[\w.-]{1,50}$/.test(key) ? key : hexDigest(key, 12)}`;
 }
 
 function loginPath(username: string): string {

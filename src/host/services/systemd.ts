@@ -1,10 +1,9 @@
-import { join } from "node:path";
 import capture from "../../../units/systemd/capture.service" with { type: "text" };
 import timer from "../../../units/systemd/capture.timer" with { type: "text" };
 import daemon from "../../../units/systemd/daemon.service" with { type: "text" };
 import server from "../../../units/systemd/server.service" with { type: "text" };
 import { type Outcome, runProgram } from "../../base/program.ts";
-import { userHome } from "../../config/paths.ts";
+import { xdgConfigPath } from "../../config/paths.ts";
 import { fill, type Manager } from "./manager.ts";
 
 const systemctl = (...args: string[]): Outcome => runProgram(["systemctl", "--user", ...args]);
@@ -12,7 +11,7 @@ const uid = (): string => String(process.getuid?.());
 
 export const systemd: Manager = {
   title: "systemd",
-  folder: () => join(process.env.XDG_CONFIG_HOME || join(userHome(), ".config"), "systemd", "user"),
+  folder: () => xdgConfigPath("systemd", "user"),
   answers: () => !systemctl("show-environment").problem,
   render({ name, kind, environment }) {
     const variables = Object.entries(environment).map((pair) => quote(pair.join("=")));

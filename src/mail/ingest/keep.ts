@@ -1,6 +1,6 @@
 import { MAX_BODY_BYTES } from "../../protocol/body.ts";
 import type { Opened } from "../../protocol/envelope.ts";
-import { digest } from "../../protocol/packet.ts";
+import { digest, hexDigest } from "../../protocol/packet.ts";
 import type { Trust } from "../../protocol/signature.ts";
 import { formatTitle } from "../../protocol/title.ts";
 import { removeDeliveries } from "../../store/deliveries.ts";
@@ -74,7 +74,7 @@ export function keepMessage(intake: Intake, arrival: Arrival): void {
     if (existing?.public_key && existing.sender_key === message.sender_key && message.trust !== "verified") {
       message.trust = "forged";
     }
-    message.id = Bun.SHA256.hash(`${message.id} ${message.digest} ${message.public_key}`, "hex").slice(0, 12);
+    message.id = hexDigest(`${message.id} ${message.digest} ${message.public_key}`, 12);
     existing = headingById(store, message.id);
   }
   if (message.trust === "forged") Object.assign(message, { stream: null, seq: null });
