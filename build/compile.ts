@@ -1,4 +1,4 @@
-import { readFileSync, renameSync } from "node:fs";
+import { renameSync } from "node:fs";
 import { join } from "node:path";
 
 export const ROOT = join(import.meta.dir, "..");
@@ -19,7 +19,6 @@ export function compile(entry: string, outfile: string, extraFlags: string[] = [
       // Without these, any folder that the binary runs in could set its environment and run code inside it.
       "--no-compile-autoload-dotenv",
       "--no-compile-autoload-bunfig",
-      `--define=SCHEMA_STAMP="${schemaStamp()}"`,
       ...extraFlags,
       entry,
       `--outfile=${temporary}`,
@@ -29,10 +28,4 @@ export function compile(entry: string, outfile: string, extraFlags: string[] = [
   if (!success) throw new Error(`The build failed:\n${stderr}`);
   // By rename, so that a copy that is running is not disturbed.
   renameSync(temporary, outfile);
-}
-
-/** Changes with the code that decides what a config means, so that a new binary checks each config anew. */
-function schemaStamp(): string {
-  const sources = ["src/config/schema.ts", "src/config/endpoint.ts", "src/protocol/names.ts", "package.json"];
-  return Bun.hash(sources.map((name) => readFileSync(join(ROOT, name), "utf8")).join()).toString(36);
 }

@@ -42,11 +42,33 @@ export function codeOf(error: unknown): string {
   return String((error as { code?: unknown } | undefined)?.code);
 }
 
-export function toBusError(error: unknown): BusError {
+const PERMISSIONS = "Check the owner and the permissions of that path and of its folders.";
+const MOVE_AWAY = "Move what is in the way, then try again.";
+
+/** By the system's error code: what it means, and what to do. */
+const SYSTEM_ERRORS: Record<string, [cause: string, next: string]> = {
+  EACCES: ["permission denied", PERMISSIONS],
+  EPERM: ["the operation is not permitted", PERMISSIONS],
+  EROFS: ["the file system is read-only", "Make it writable, or configure another path."],
+  ENOSPC: ["the disk is full", "Free some disk space, then try again."],
+  EDQUOT: ["the disk quota is used up", "Free some disk space, then try again."],
+  ENOENT: ["it does not exist", "Restore it, or correct the setting that names it."],
+  EISDIR: ["it is a folder, not a file", MOVE_AWAY],
+  ENOTDIR: ["a part of the path is not a folder", MOVE_AWAY],
+  EEXIST: ["something else is there already", MOVE_AWAY],
+  ELOOP: ["its links form a loop", "Correct or remove the link."],
+  ENOEXEC: ["it is not a program", "If it is a script, start it with a #! line."],
+  ENAMETOOLONG: ["the path is too long", "Configure a shorter one."],
+  EMFILE: ["too many files are open", "Raise the limit with `ulimit -n`."],
+};
+
+/** `path` is the file that the work was on, for an error that does not name it. */
+export function toBusError(error: unknown, path?: string): BusError {
   if (error instanceof BusError) return error;
   const message = error instanceof Error ? error.message : String(error);
-  const isFull = hasCode(error, "ENOSPC", "SQLITE_FULL");
-  return new BusError("other", message, isFull ? "Free some disk space, then try again." : "Run `ntfy-bus doctor`.");
+  const place = path ?? (error as { path?: unknown } | undefined)?.path;
+  const [cause, next] = SYSTEM_ERRORS[codeOf(error)] ?? [message, "Run `ntfy-bus doctor`."];
+  return new BusError("other", place ? `Cannot use ${place}: ${cause}.` : `${message.replace(/\.$/, "")}.`, next);
 }
 
 export function explain(error: unknown): string {

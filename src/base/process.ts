@@ -1,11 +1,12 @@
+import { readFileSync } from "node:fs";
 import { hasCode } from "./error.ts";
-import { nodeFs, readText } from "./files.ts";
+import { readOptional } from "./files.ts";
 
 export function isRunning(pid: number): boolean {
   try {
     process.kill(pid, 0);
     // A process that was killed answers until its parent collects it.
-    return process.platform !== "linux" || !/\) Z /.test(nodeFs().readFileSync(`/proc/${pid}/stat`, "latin1"));
+    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "latin1"));
   } catch (error) {
     return hasCode(error, "EPERM");
   }
@@ -25,7 +26,7 @@ export function stopWithProcess(stop: AbortController, pid: number | undefined):
 }
 
 /** Empty for a process that is gone. */
-export async function commandLineOf(pid: number): Promise<string> {
-  if (process.platform === "linux") return (await readText(`/proc/${pid}/cmdline`))?.replaceAll("\0", " ") ?? "";
+export function commandLineOf(pid: number): string {
+  if (process.platform === "linux") return readOptional(`/proc/${pid}/cmdline`).replaceAll("\0", " ");
   return Bun.spawnSync(["ps", "-ww", "-o", "args=", "-p", String(pid)]).stdout.toString();
 }

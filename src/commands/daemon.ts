@@ -8,7 +8,7 @@ export default defineCommand({
   example: "ntfy-bus daemon\nNTFY_POLL_REPO=~/src/api ntfy-bus daemon",
   args: {},
   run: () =>
-    runDaemon(untilStopped().signal).then(
+    runDaemon(untilStopped()).then(
       () => 0,
       (error) => {
         note(`FATAL: ${explain(error)}`);

@@ -12,6 +12,7 @@ const EVENTS: Record<string, () => Promise<unknown>> = {
   "codex-waker": async () => (await import("../harness/codex/waker.ts")).wakeCodexThread(),
   person: async () =>
     (await import("../mail/sessions.ts")).notePerson(await (await import("../mail/mailbox.ts")).openMailbox()),
+  "check-access": async () => (await import("../host/access.ts")).printAccess(),
   statusline: async () => write((await (await import("../wake/statusline.ts")).statuslineSegment()).text),
 };
 

@@ -1,6 +1,7 @@
 import { BusError } from "../base/error.ts";
+import { isLoopback } from "../base/network.ts";
 import { identityAt, loadHost } from "../config/identity.ts";
-import { isLoopback, refuseClearText } from "../host/server/exposure.ts";
+import { refuseClearText } from "../host/credentials.ts";
 import { formatCode } from "../host/server/invitation.ts";
 import { withServer } from "../host/server/program.ts";
 import { requireSettings, type Settings } from "../host/server/settings.ts";
@@ -8,6 +9,7 @@ import { admit, type Login, revoke } from "../host/server/users.ts";
 import { note, printJson, printLines } from "../output/print.ts";
 import { nameKey } from "../protocol/names.ts";
 import { defineCommand, JSON_FLAG } from "./command.ts";
+import { HTTP_FLAG } from "./setting-up.ts";
 
 export default defineCommand({
   example: "ntfy-bus invite Bob\nntfy-bus invite --phone\nntfy-bus invite --revoke Bob",
@@ -16,14 +18,14 @@ export default defineCommand({
     revoke: { type: "boolean", description: "Withdraw the invitation, and close that host's streams" },
     phone: { type: "boolean", description: "Print a login and a QR code for the ntfy app" },
     local: { type: "boolean", description: "Allow a loopback address, for another user of this machine" },
-    "allow-http": { type: "boolean", description: "Allow plain HTTP outside loopback and Tailscale" },
+    ...HTTP_FLAG,
     ...JSON_FLAG,
   },
   async run(args) {
     const name = args.name ?? (args.phone ? "Phone" : undefined);
     if (!name) throw new BusError("usage", "NAME is missing.", "See `ntfy-bus invite --help`.");
     const settings = requireSettings();
-    const own = await identityAt(await loadHost());
+    const own = identityAt(loadHost());
     if (nameKey(name) === nameKey(own.name)) throw new BusError("usage", `${name} is this host.`, "Give another name.");
     if (args.revoke) {
       await withServer(settings, () => revoke(settings, name));

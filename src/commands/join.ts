@@ -1,18 +1,18 @@
 import { BusError } from "../base/error.ts";
-import { refuseClearText } from "../host/server/exposure.ts";
-import { parseCode } from "../host/server/invitation.ts";
+import { refuseClearText } from "../host/credentials.ts";
+import { hasWholeCode, parseCode } from "../host/server/invitation.ts";
 import { runSetup } from "../host/setup.ts";
 import { isTerminal } from "../output/print.ts";
 import { readBody } from "../protocol/body.ts";
-import { askText } from "./asking.ts";
+import { askForPaste } from "./asking.ts";
 import { defineCommand } from "./command.ts";
-import { SETUP_FLAGS, setupFrom } from "./setting-up.ts";
+import { HTTP_FLAG, SETUP_FLAGS, setupFrom } from "./setting-up.ts";
 
 export default defineCommand({
   example: 'ntfy-bus join\nprintf %s "$CODE" | ntfy-bus join --agent Bob',
   args: {
     code: { type: "positional", required: false, description: "Leave it out: the code comes from a prompt or stdin" },
-    "allow-http": { type: "boolean", description: "Allow plain HTTP outside loopback and Tailscale" },
+    ...HTTP_FLAG,
     ...SETUP_FLAGS,
   },
   async run(args) {
@@ -20,9 +20,11 @@ export default defineCommand({
       const next = "Run `ntfy-bus join` and paste it, or pipe it in.";
       throw new BusError("usage", "The code is a secret, and other users can see a command's arguments.", next);
     }
-    const text = (await isTerminal(0)) ? await askText("Paste the code:") : await readBody(Bun.stdin.stream());
+    const text = (await isTerminal(0))
+      ? await askForPaste("Paste the code:", hasWholeCode)
+      : await readBody(Bun.stdin.stream());
     const { name, ...invitation } = parseCode(text?.toString() ?? "");
     refuseClearText(invitation.endpoint, args["allow-http"]);
-    await runSetup({ ...(await setupFrom(args)), ...invitation, suggestedName: name });
+    await runSetup({ ...(await setupFrom(args)), ...invitation, suggestedName: name, allowsHttp: args["allow-http"] });
   },
 });

@@ -1,5 +1,5 @@
 import { BusError } from "../base/error.ts";
-import { loadVariables } from "../config/credentials.ts";
+import { findVariable } from "../config/variables.ts";
 import { initServer } from "../host/server/init.ts";
 import { readSettings, tailscaleListen } from "../host/server/settings.ts";
 import { askYes, mayAsk } from "./asking.ts";
@@ -35,7 +35,7 @@ async function offerTailscale(): Promise<string | undefined> {
 
 /** Not a flag, since it holds a password. */
 async function postgresUrl(): Promise<string> {
-  const url = (await loadVariables())("NTFY_DATABASE_URL");
+  const url = (await findVariable("NTFY_DATABASE_URL"))?.value;
   if (url && /^postgres(?:ql)?:\/\//.test(url)) return url;
   const next = "Set it to a postgres:// URL, in the environment or in ~/.claude/.env.";
   throw new BusError("usage", "--postgres needs NTFY_DATABASE_URL.", next);

@@ -20,6 +20,10 @@ export const CHANGE_FLAGS = {
   yes: { type: "boolean", description: "Ask nothing, and take the defaults" },
 } as const;
 
+export const HTTP_FLAG = {
+  "allow-http": { type: "boolean", description: "Allow plain HTTP outside loopback and Tailscale" },
+} as const;
+
 export const SETUP_FLAGS = {
   agent: { type: "string", valueHint: "NAME", description: "This identity's name" },
   harness: {

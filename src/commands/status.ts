@@ -1,9 +1,9 @@
 import { explain } from "../base/error.ts";
-import { loadSigningKey } from "../config/signing-key.ts";
 import { refresh } from "../mail/capture/refresh.ts";
 import { openMailbox } from "../mail/mailbox.ts";
 import { printJson, printLines } from "../output/print.ts";
 import { columns } from "../output/words.ts";
+import { loadSigningKey } from "../store/signing-key.ts";
 import { type Status, statusOf } from "../wake/status.ts";
 import { defineCommand, JSON_FLAG } from "./command.ts";
 

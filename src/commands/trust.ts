@@ -24,7 +24,7 @@ export default defineCommand({
       return json ? printJson([{ name, key: accepted }]) : printLines([`Accepted the key ${accepted} for ${name}.`]);
     }
     if (key || only) throw new BusError("usage", "NAME is missing.", "See `ntfy-bus trust --help`.");
-    const identity = await approveRepo();
+    const identity = approveRepo();
     const powers = columns(powersOf(identity).map(([key, value]) => [`  ${key}`, oneLine(value ?? "", 500)]));
     await (json
       ? printJson([{ name: identity.name, config: identity.configPath }])
@@ -33,7 +33,7 @@ export default defineCommand({
       return warn("This host is locked, so it still ignores repo configs. `ntfy-bus setup --repo` opts in.");
     const mailbox = await mailboxOf(identity, undefined, Date.now());
     await refresh(mailbox);
-    const warning = await sharedNameWarning(mailbox.store, mailbox.member);
+    const warning = await sharedNameWarning(mailbox);
     if (warning) warn(warning);
   },
 });

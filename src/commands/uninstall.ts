@@ -10,13 +10,13 @@ export default defineCommand({
   example: "ntfy-bus uninstall --dry-run",
   args: CHANGE_FLAGS,
   async run({ service, yes, "dry-run": isDryRun }) {
-    const plan = await planUninstall(HARNESSES, service !== false);
+    const plan = planUninstall(HARNESSES, service !== false);
     if (!isDryRun && plan.changes.length > 0 && (await mayAsk(yes))) {
       await carryOut(plan, true, printLines);
       if (!(await askYes("Go on?", false))) return 1;
     }
-    plan.remarks.push("Mail, configs, keys and the binary are kept.");
+    plan.remarks.push("Mail, configs, credentials, keys and the binary are kept.");
     await carryOut(plan, isDryRun, printLines);
-    return 0;
+    return !isDryRun && plan.changes.some(({ obstacle }) => obstacle) ? 1 : 0;
   },
 });

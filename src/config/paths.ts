@@ -29,13 +29,17 @@ export function envFiles(): string[] {
   return [...homes].flatMap((home) => [join(home, ".claude", ".env"), join(home, ".env")]);
 }
 
+export function savedSecretsPath(): string {
+  return privatePath("secrets.json");
+}
+
 /** A relative path starts at `base`, so that it means the same file from every working directory. */
 export function expandPath(path: string, base: string = busHome()): string {
   return /^~(?:\/|$)/.test(path) ? join(busHome(), path.slice(1)) : resolve(base, path);
 }
 
-export function xdgConfigPath(...parts: string[]): string {
-  return join(process.env.XDG_CONFIG_HOME || join(userHome(), ".config"), ...parts);
+export function xdgConfigHome(): string {
+  return resolve(process.env.XDG_CONFIG_HOME || join(userHome(), ".config"));
 }
 
 export function claudeHome(): string {

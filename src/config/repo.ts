@@ -1,87 +1,65 @@
-import { dirname, join, resolve } from "node:path";
-import { exists, nodeFs, readText, versionOf, writeAtomically } from "../base/files.ts";
-import { digest } from "../protocol/packet.ts";
-import { type ConfigFile, readConfig } from "./parsed.ts";
-import { busHome, CONFIG_FILE, privatePath, userHome } from "./paths.ts";
+import { join } from "node:path";
+import * as v from "valibot";
+import { readOptional, statOf } from "../base/files.ts";
+import { nameKey } from "../protocol/names.ts";
+import { digest, parseJson } from "../protocol/packet.ts";
+import { approvalPath, fingerprint, readApproval } from "./approval.ts";
+import { type Checkout, worktreeRoot, worktreeRoots } from "./checkout.ts";
+import { CONFIG_FILE, privatePath } from "./paths.ts";
+import { readRecords } from "./records.ts";
+import { type ConfigFile, parseConfig, readConfig } from "./schema.ts";
 
 export interface RepoConfig extends ConfigFile {
   root: string;
 }
 
-export interface Checkout {
-  root: string;
-  /** For a linked worktree: the checkout that it belongs to. */
-  mainRoot?: string;
+/** The repo's config that counts in this checkout. A worktree has its repo's, unless it has a different one. */
+export function readRepoConfig(checkout: Checkout): RepoConfig | undefined {
+  const own = configAt(checkout.root);
+  const shared = sharedRoot(checkout);
+  const main = shared === checkout.root ? undefined : configAt(shared);
+  if (!own || !main) return own ?? main;
+  const content = fingerprint(own.source);
+  if (content === fingerprint(main.source)) return main;
+  const isOutdated = readApproval(main.root)?.earlier.includes(content) && readApproval(own.root)?.content !== content;
+  return isOutdated ? main : own;
 }
 
-/** The nearest folder, from `start` up, that has a bus config or is the top of a repo. */
-export async function findCheckout(start: string): Promise<Checkout | undefined> {
-  for (let root = start; root !== dirname(root); root = dirname(root)) {
-    const isRepo = exists(`${root}/.git/`);
-    const mainRoot = !isRepo && exists(`${root}/.git`) ? await mainRootOf(root) : undefined;
-    // A home's config is the host's, even when the home is a repo.
-    if (isHome(root)) return undefined;
-    if (isRepo || mainRoot || exists(join(root, CONFIG_FILE))) return { root, mainRoot };
-  }
-  return undefined;
+/** Where a linked worktree's own name is kept. It is outside the work tree, so that git never spreads it. */
+export function worktreeConfigPath({ worktreeDir }: Checkout): string | undefined {
+  return worktreeDir && privatePath("worktrees", `${digest(worktreeDir)}.json`);
 }
 
-/** A worktree has its repo's config, unless it has a different one. */
-export async function readRepoConfig({ root, mainRoot }: Checkout): Promise<RepoConfig | undefined> {
-  const [own, main] = await Promise.all([configAt(root), mainRoot ? configAt(mainRoot) : undefined]);
-  return main && (!own || fingerprint(own) === fingerprint(main)) ? main : own;
+/** A worktree's own keys, laid over those of its repo. */
+export function worktreeConfig(root: string, own: ConfigFile, repo: RepoConfig | undefined): RepoConfig {
+  const [ours, theirs] = [JSON.parse(own.source), JSON.parse(repo?.source ?? "{}")];
+  const config = parseConfig(
+    JSON.stringify({ ...theirs, ...ours, waker: { ...theirs.waker, ...ours.waker } }),
+    own.path,
+  );
+  const repoName = nameKey(repo?.config.agent_id ?? "");
+  config.recipient_filters = config.recipient_filters.map((name) =>
+    nameKey(name) === repoName ? config.agent_id : name,
+  );
+  return { ...own, root, config };
 }
 
-export async function approvalOf(config: RepoConfig): Promise<"approved" | "changed" | "unapproved"> {
-  const approval = await readText(approvalPath(config.root));
-  if (approval === undefined) return "unapproved";
-  return approval === approvalText(config) ? "approved" : "changed";
+export function namedWorktrees(): string[] {
+  const records = readRecords(privatePath("worktrees"), v.object({ worktree: v.string() }));
+  return records.flatMap(({ worktree }) => worktreeRoot(worktree) ?? []);
 }
 
-export function approve(config: RepoConfig): void {
-  writeAtomically(approvalPath(config.root), approvalText(config));
+/** In a bare repo that has no config beside it, the worktree that was approved first stands for the main checkout. */
+function sharedRoot({ mainRoot, bareDir }: Checkout): string {
+  if (!bareDir || statOf(join(mainRoot, CONFIG_FILE))) return mainRoot;
+  const approvedAt = (root: string): number => statOf(approvalPath(root))?.mtimeMs ?? 0;
+  const approved = worktreeRoots(bareDir).filter(
+    (root) => approvedAt(root) > 0 && parseJson(readOptional(join(root, CONFIG_FILE))),
+  );
+  return approved.sort((a, b) => approvedAt(a) - approvedAt(b))[0] ?? mainRoot;
 }
 
-export function approvalPath(root: string): string {
-  return privatePath("approved", `${digest(root)}.json`);
-}
-
-export function approvalText(config: RepoConfig): string {
-  return `${JSON.stringify({ root: config.root, content: fingerprint(config) })}\n`;
-}
-
-export async function approvedRoots(): Promise<string[]> {
-  const folder = privatePath("approved");
-  if (!exists(folder)) return [];
-  const paths = await Array.fromAsync(new Bun.Glob("*.json").scan({ cwd: folder, absolute: true }));
-  return (await Promise.all(paths.map(async (path) => String((await Bun.file(path).json()).root)))).sort();
-}
-
-/** HOME may name its folder through a link. Folders that differ in their time need no closer look. */
-function isHome(folder: string): boolean {
-  const isSame = (home: string): boolean =>
-    versionOf(home) === versionOf(folder) && nodeFs().realpathSync(home) === nodeFs().realpathSync(folder);
-  return [busHome(), userHome()].some((home) => home === folder || isSame(home));
-}
-
-async function configAt(root: string): Promise<RepoConfig | undefined> {
-  const file = await readConfig(join(root, CONFIG_FILE));
+function configAt(root: string): RepoConfig | undefined {
+  const file = readConfig(join(root, CONFIG_FILE));
   return file && { ...file, root };
-}
-
-/** Of the content, so that line endings and indentation need no new approval. */
-function fingerprint({ source }: RepoConfig): string {
-  return digest(JSON.stringify(JSON.parse(source)));
-}
-
-async function mainRootOf(root: string): Promise<string | undefined> {
-  const follow = async (folder: string, file: string): Promise<string | undefined> => {
-    const target = await readText(join(folder, file));
-    return target && resolve(folder, target.replace(/^gitdir:/, "").trim());
-  };
-  const gitDir = await follow(root, ".git");
-  // The repo must point back, or any unpacked folder could claim to be its worktree.
-  if (!gitDir || (await follow(gitDir, "gitdir")) !== join(root, ".git")) return undefined;
-  const commonDir = await follow(gitDir, "commondir");
-  return commonDir && (commonDir.endsWith("/.git") ? dirname(commonDir) : commonDir);
 }

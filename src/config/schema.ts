@@ -1,9 +1,12 @@
 import * as v from "valibot";
 import { BusError } from "../base/error.ts";
+import { notUtf8, readText } from "../base/files.ts";
 import { isName, isWord, NAME_RULE } from "../protocol/names.ts";
 import { normalEndpoint, TOPIC_PATTERN, TOPIC_RULE } from "./endpoint.ts";
 
 const text = v.pipe(v.string("text in quotes"), v.trim());
+/** A byte that is not UTF-8 is read as U+FFFD, and the path would then be another. */
+const path = v.pipe(text, v.excludes("\uFFFD", "a path"));
 const flag = v.boolean("true or false, without quotes");
 const wholeNumber = v.pipe(v.number("a number"), v.integer("a whole number"), v.minValue(0, "0 or more"));
 const variable = v.pipe(text, v.regex(/^(?:[A-Za-z_]\w*)?$/, "the name of a variable, such as NTFY_TOKEN"));
@@ -27,13 +30,13 @@ const waker = v.object(
   {
     mode: v.nullish(v.pipe(text, v.toLowerCase()), "auto"),
     systemd_unit: v.nullish(text, "bus-waker.service"),
-    pidfile: v.nullish(text, ""),
+    pidfile: v.nullish(path, ""),
     cmdline_match: v.nullish(text, "bus-waker-daemon"),
-    wakelog: v.nullish(text, ""),
-    seen_ids: v.nullish(text, ""),
+    wakelog: v.nullish(path, ""),
+    seen_ids: v.nullish(path, ""),
     noise_senders: v.nullish(nameList, ""),
     startup_tail: v.nullish(wholeNumber, 200),
-    notify_hook: v.nullish(text, ""),
+    notify_hook: v.nullish(path, ""),
     notify_timeout_seconds: v.nullish(wholeNumber, 30),
     budget: v.nullish(wholeNumber, 30),
     budget_refill_seconds: v.nullish(wholeNumber, 120),
@@ -72,12 +75,12 @@ const configSchema = v.object(
     topic: v.nullish(topic),
     auth_env: v.nullish(authEnv, {}),
     recipient_filters: v.nullish(nameList, ""),
-    inbox_jsonl: v.nullish(text, ""),
+    inbox_jsonl: v.nullish(path, ""),
     per_repo_identity_allowed: v.pipe(
       v.optional(v.unknown(), false),
       v.transform((value) => value === true || value === "true"),
     ),
-    state_dir: v.nullish(text, ""),
+    state_dir: v.nullish(path, ""),
     require_verified: v.nullish(flag, false),
     waker: v.nullish(waker, {}),
     statusline: v.nullish(statusline, {}),
@@ -88,12 +91,25 @@ const configSchema = v.object(
 export type Config = v.InferOutput<typeof configSchema>;
 export type AuthEnv = Config["auth_env"];
 
+export interface ConfigFile {
+  path: string;
+  source: string;
+  config: Config;
+}
+
+/** Gives nothing if there is no such file. */
+export function readConfig(path: string): ConfigFile | undefined {
+  const source = readText(path);
+  return source === undefined ? undefined : { path, source, config: parseConfig(source, path) };
+}
+
 export function parseConfig(source: string, path: string): Config {
   const result = v.safeParse(configSchema, parseConfigJson(source, path));
   if (result.success) return result.output;
   // The value is left out: people paste secrets where a variable's name belongs.
   const [issue] = result.issues;
   const key = v.getDotPath(issue) ?? "the content";
+  if (String(issue.input).includes("\uFFFD")) throw notUtf8(path);
   throw new BusError("config", `${path}: ${key} is not valid.`, `Make it ${issue.message}.`);
 }
 
@@ -101,6 +117,7 @@ function parseConfigJson(source: string, path: string): unknown {
   try {
     return JSON.parse(source);
   } catch (error) {
+    if (source.startsWith("\uFFFD") || source.includes("\0")) throw notUtf8(path);
     const reason = (error as Error).message.replace(/^JSON Parse error: /, "").replace(/ "[^"]*"/, "");
     const next = "Fix its syntax: keys and text take straight double quotes, with no comments or trailing commas.";
     throw new BusError("config", `${path} is not valid JSON (${reason}).`, next);

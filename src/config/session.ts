@@ -1,4 +1,5 @@
 import { readText } from "../base/files.ts";
+import { writeWhole } from "../base/write-file.ts";
 import { privatePath } from "./paths.ts";
 
 /** One conversation of a harness. */
@@ -37,7 +38,7 @@ export function sessionFile(session: Session, kind: (typeof SESSION_FILES)[numbe
 }
 
 /** A harness's shell commands are not told the project's folder, and may run anywhere. */
-export async function pinProject(session: Session, folder: string): Promise<void> {
+export function pinProject(session: Session, folder: string): void {
   const path = sessionFile(session, "project");
-  if ((await readText(path)) !== folder) await Bun.write(path, folder);
+  if (readText(path) !== folder) writeWhole(path, folder);
 }

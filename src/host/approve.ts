@@ -1,11 +1,14 @@
 import { BusError } from "../base/error.ts";
+import { writeWhole } from "../base/write-file.ts";
+import { approvalPath, approvalText } from "../config/approval.ts";
+import { findCheckout } from "../config/checkout.ts";
 import { type Identity, identityFrom, loadHost, projectDir } from "../config/identity.ts";
 import { CONFIG_FILE } from "../config/paths.ts";
-import { approve, findCheckout, readRepoConfig } from "../config/repo.ts";
+import { readRepoConfig } from "../config/repo.ts";
 
 /** Approves the config of the repo at hand as it is now, and gives the identity that it describes. */
-export async function approveRepo(): Promise<Identity> {
-  const host = await loadHost();
+export function approveRepo(): Identity {
+  const host = loadHost();
   if (host.isLifeOs) {
     throw new BusError(
       "config",
@@ -13,12 +16,12 @@ export async function approveRepo(): Promise<Identity> {
       "Use the host's identity.",
     );
   }
-  const checkout = await findCheckout(await projectDir());
-  const config = checkout && (await readRepoConfig(checkout));
+  const checkout = findCheckout(projectDir());
+  const config = checkout && readRepoConfig(checkout);
   if (!config)
     throw new BusError("config", `There is no ${CONFIG_FILE} in this repo.`, "Make one with `ntfy-bus setup --repo`.");
   const identity = identityFrom(host, config);
-  approve(config);
+  writeWhole(approvalPath(config.root), approvalText(config.root, config.source));
   return identity;
 }
 

@@ -1,14 +1,21 @@
-import { lstatSync, mkdirSync, readFileSync, readlinkSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { lstatSync, mkdirSync, readlinkSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { writeAtomically } from "../base/files.ts";
+import { explain, toBusError } from "../base/error.ts";
+import { isLink, MiB, notUtf8, readBytes, readOptional, statOf } from "../base/files.ts";
+import { isFolderWritable, isWritable, move, targetOf, writeWhole } from "../base/write-file.ts";
 import { privatePath } from "../config/paths.ts";
-import { noteMove } from "./journal.ts";
+import { noteMove, noteNewFolders } from "./journal.ts";
+
+/** For other programs' settings and instructions. */
+const MAX_EDITED_BYTES = 8 * MiB;
 
 /** One step of a plan. Planning touches nothing, so a dry run is the plan without `apply`. */
 export interface Change {
   summary: string;
-  /** What goes into the file, for a dry run. Never a secret. */
+  /** What goes into the file, for a dry run or for the user to add. Never a secret. */
   details?: string[];
+  /** Why the user must make this change: we cannot write there. */
+  obstacle?: string;
   apply(): void | Promise<void>;
 }
 
@@ -23,22 +30,47 @@ export function combine(...plans: (Plan | Change[])[]): Plan {
   return { changes: all.flatMap(({ changes }) => changes), remarks: all.flatMap(({ remarks }) => remarks) };
 }
 
-/** Each change is told once it has been made. */
+/** Each change is told once it has been made. Those that are left to the user come last, where they are seen. */
 export async function carryOut(
   { changes, remarks }: Plan,
   isDryRun: boolean | undefined,
   tell: (lines: string[]) => Promise<void>,
 ): Promise<void> {
-  for (const { summary, details = [], apply } of changes) {
-    if (!isDryRun) await apply();
-    await tell(isDryRun ? [`would ${summary}`, ...details.map((detail) => `    ${detail}`)] : [summary]);
+  for (const change of changes.filter(({ obstacle }) => !obstacle)) {
+    if (!isDryRun) await change.apply();
+    await tell(isDryRun ? [`would ${change.summary}`, ...indented(change)] : [change.summary]);
   }
+  await tell(changes.filter(({ obstacle }) => obstacle).flatMap(byHand));
   await tell(changes.length > 0 ? remarks : ["Nothing needs changing.", ...remarks]);
 }
 
-/** A file's text with any BOM still on it, so that an edit can put it back. */
+export function byHand(change: Change): string[] {
+  return [`${change.obstacle} Do this by hand: ${change.summary}`, ...indented(change)];
+}
+
+/** For a step of `uninstall`, which goes on past a file that it cannot edit. */
+export function orByHand(summary: string, plan: () => Change[]): Change[] {
+  try {
+    return plan();
+  } catch (error) {
+    return [{ summary, obstacle: explain(toBusError(error)), apply() {} }];
+  }
+}
+
+/** The text of a file that is to be edited. Any BOM stays on it, so that the edit can put it back. */
 export function currentText(path: string): string | undefined {
-  return statSync(path, { throwIfNoEntry: false }) && readFileSync(path, "utf8");
+  // Some people link a file to /dev/null to turn it off.
+  const bytes = statOf(path)?.isCharacterDevice() ? undefined : readBytes(path, MAX_EDITED_BYTES);
+  try {
+    return bytes && new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    throw notUtf8(path);
+  }
+}
+
+/** For a look that decides nothing about the file itself, and so must not fail. */
+export function peekText(path: string): string {
+  return readOptional(path, MAX_EDITED_BYTES);
 }
 
 /** No change, if the file already has this content. `isFresh`: an earlier step clears the way. */
@@ -50,31 +82,60 @@ export function writeFile(
   const current = options.isFresh ? undefined : currentText(path);
   if (current === content) return [];
   const summary = `${current === undefined ? "create" : "update"} ${path}`;
-  return [{ summary, details: options.details, apply: () => writeAtomically(path, content, options.mode) }];
+  const obstacle = options.isFresh || isWritable(path) ? undefined : readOnly(path);
+  const apply = (): void => {
+    noteNewFolders(path);
+    writeWhole(path, content, options.mode);
+  };
+  return [{ summary, details: options.details, obstacle, apply }];
 }
 
-export function writeLink(path: string, target: string): Change[] {
-  if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() && readlinkSync(path) === target) return [];
+/** For a file that is all ours and has no secret. A user who must create it is shown its text. */
+export function writeOwnFile(path: string, content: string, mode?: number): Change[] {
+  return writeFile(path, content, { mode }).map((change) =>
+    change.obstacle ? { ...change, details: content.trimEnd().split("\n") } : change,
+  );
+}
+
+export function writeLink(path: string, target: string, isFresh = false): Change[] {
+  if (!isFresh && isLink(path) && readlinkSync(path) === target) return [];
   const apply = (): void => {
     mkdirSync(dirname(path), { recursive: true });
     symlinkSync(target, `${path}.${process.pid}.tmp`);
     renameSync(`${path}.${process.pid}.tmp`, path);
   };
-  return [{ summary: `link ${path} to ${target}`, apply }];
+  return [{ summary: `link ${path} to ${target}`, obstacle: isFresh ? undefined : folderObstacle(path), apply }];
 }
 
 export function remove(path: string): Change[] {
-  if (!lstatSync(path, { throwIfNoEntry: false })) return [];
-  return [{ summary: `remove ${path}`, apply: () => rmSync(path, { recursive: true }) }];
+  if (!isThere(path)) return [];
+  const apply = (): void => rmSync(path, { recursive: true, force: true });
+  return [{ summary: `remove ${path}`, obstacle: folderObstacle(path), apply }];
 }
 
-/** Moves what is in our way. A link is moved itself, so nothing is written where it leads. */
+/** Moves what is in our way. */
 export function setAside(path: string): Change {
   const aside = privatePath("replaced", `${basename(path)}.${Date.now()}`);
   const apply = (): void => {
-    mkdirSync(dirname(aside), { recursive: true });
-    renameSync(path, aside);
+    move(path, aside);
     noteMove(path, aside);
   };
-  return { summary: `move ${path} to ${aside}`, apply };
+  return { summary: `move ${path} to ${aside}`, obstacle: folderObstacle(path), apply };
+}
+
+/** True of a link that leads nowhere too. */
+export function isThere(path: string): boolean {
+  return !!statOf(dirname(path))?.isDirectory() && lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+}
+
+function folderObstacle(path: string): string | undefined {
+  return isFolderWritable(dirname(path)) ? undefined : readOnly(dirname(path));
+}
+
+function readOnly(path: string): string {
+  return `${path}${isLink(path) ? ` links to ${targetOf(path)}, which` : ""} is read-only.`;
+}
+
+function indented({ details = [] }: Change): string[] {
+  return details.map((detail) => `    ${detail}`);
 }

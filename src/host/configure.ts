@@ -1,115 +1,136 @@
 import { hostname } from "node:os";
 import { basename, join } from "node:path";
 import { BusError } from "../base/error.ts";
-import { hasCredentials } from "../config/credentials.ts";
+import { isInside } from "../base/files.ts";
+import { targetOf } from "../base/write-file.ts";
+import { approvalOf, approvalPath, approvalText } from "../config/approval.ts";
+import { type Checkout, findCheckout, isHome } from "../config/checkout.ts";
 import { DEFAULT_TOPIC, LOCAL_ENDPOINT, normalEndpoint, TOPIC_PATTERN, TOPIC_RULE } from "../config/endpoint.ts";
-import { type Host, hostOf, type Identity, identityFrom, projectDir } from "../config/identity.ts";
-import { busHome, CONFIG_FILE, hostConfigPath } from "../config/paths.ts";
-import { approvalOf, approvalPath, approvalText, findCheckout, readRepoConfig } from "../config/repo.ts";
-import { parseConfig } from "../config/schema.ts";
+import { allIdentities, type Host, hostOf, type Identity, identityFrom, projectDir } from "../config/identity.ts";
+import { CONFIG_FILE, hostConfigPath, privatePath } from "../config/paths.ts";
+import { type RepoConfig, readRepoConfig, worktreeConfig, worktreeConfigPath } from "../config/repo.ts";
+import { type Config, type ConfigFile, parseConfig, readConfig } from "../config/schema.ts";
 import { isName, NAME_RULE, nameKey } from "../protocol/names.ts";
 import { namesIn } from "../protocol/title.ts";
-import { type Change, writeFile } from "./changes.ts";
+import { byHand, type Change, type Plan, remove, writeFile } from "./changes.ts";
+import { type CredentialChoices, CredentialChooser } from "./credentials.ts";
+import { fillDaemonFiles, separateDaemonFiles } from "./daemon-files.ts";
 import { storeToken, tokenVariable } from "./env-file.ts";
 import { JsonFile } from "./json-file.ts";
 
-export interface Choices {
+export interface Choices extends CredentialChoices {
   agent?: string;
-  endpoint?: string;
   topic?: string;
   repo?: boolean;
   /** For a host that has no name yet. */
   suggestedName?: string;
-  /** Stored as the host's credentials for its endpoint. */
+  /** Stored as the credentials for the endpoint. */
   token?: string;
 }
 
-export interface Configuration {
-  changes: Change[];
+export interface Configuration extends Plan {
   /** The identity as it will be once the changes are applied. */
   identity: Identity;
-  remarks: string[];
+  /** The config that names its endpoint, as it is now. */
+  busBefore: Config;
+  /** The server whose credentials the new one is not given. */
+  withheldFrom?: string;
 }
-
-const USUAL_CREDENTIALS = [{ token: "NTFY_TOKEN" }, { username: "NTFY_USERNAME", password: "NTFY_PASSWORD" }];
 
 /** Plans the host's config and, if asked, the repo's. Keys that were not chosen stay as they are. */
 export async function planConfig(choices: Choices): Promise<Configuration> {
   checkChoices(choices);
   const file = new JsonFile(hostConfigPath());
-  const before = hostOf(parseConfig(file.source, file.path));
-  if (choices.repo && before.isLifeOs) {
-    const next = "Run `ntfy-bus setup` without --repo.";
-    throw new BusError(
-      "config",
-      "This is a LifeOS host (~/.claude/PAI exists), which never has per-repo identities.",
-      next,
-    );
-  }
+  const before = hostOf(read(file).config);
+  checkHost(before, choices);
+  const oldName = before.config.agent_id || before.config.recipient_filters.find(isName);
   const own = choices.repo ? {} : choices;
-  await applyChoices(file, {
-    ...own,
-    agent:
-      own.agent ??
-      (before.config.agent_id ||
-        before.config.recipient_filters.find(isName) ||
-        choices.suggestedName ||
-        nameFrom(hostname().split(".")[0] ?? "")),
-  });
+  const agent = own.agent ?? oldName ?? choices.suggestedName ?? nameFrom(hostname().split(".")[0] ?? "");
+  setChoices(file, { ...own, agent });
   file.fill(["endpoint"], LOCAL_ENDPOINT);
   file.fill(["topic"], DEFAULT_TOPIC);
-  fillStatePaths(file, "");
+  fillDaemonFiles(file, "");
   if (choices.repo && before.isLocked) file.set(["per_repo_identity_allowed"], true);
-  const variable = tokenVariable(normalEndpoint(String(file.get("endpoint"))) ?? "");
-  if (choices.token) file.set(["auth_env"], { token: variable });
-  const host = hostOf(parseConfig(file.source, file.path));
+  // Repos count even on a locked host, since their credentials are no less theirs.
+  const others = allIdentities({ ...hostOf(read(file).config), isLocked: false }).slice(1);
+  const chooser = new CredentialChooser([before.config, ...others.map(({ config }) => config)]);
+  const secrets = choices.repo ? [] : await setCredentials(file, before.config, choices, chooser);
+  const host = hostOf(read(file).config);
   // The token goes first, since running processes follow the config at once.
-  const secrets = choices.token ? storeToken(variable, choices.token) : [];
-  if (!choices.repo) return { changes: [...secrets, ...file.changes()], identity: identityFrom(host), remarks: [] };
-
-  const repo = await planRepo(host, choices);
+  const changes = [...secrets, ...file.changes()];
+  if (!choices.repo) {
+    const remarks = renamed(oldName, agent, "this host");
+    const { withheldFrom } = chooser;
+    return required({ changes, remarks, identity: identityFrom(host), busBefore: before.config, withheldFrom });
+  }
+  const repo = await planRepo(host, choices, chooser, [identityFrom(host), ...others]);
   const optIn = "Per-repo identities are now allowed on this host. A repo's config counts only once it is approved.";
-  return { ...repo, changes: [...file.changes(), ...repo.changes], remarks: before.isLocked ? [optIn] : [] };
+  const remarks = [...(before.isLocked ? [optIn] : []), ...repo.remarks];
+  return required({ ...repo, changes: [...changes, ...repo.changes], remarks, withheldFrom: chooser.withheldFrom });
 }
 
-async function planRepo(host: Host, choices: Choices): Promise<Omit<Configuration, "remarks">> {
-  const folder = await projectDir();
-  const checkout = (await findCheckout(folder)) ?? { root: folder };
-  if (checkout.root === busHome() || checkout.root === "/") {
-    throw new BusError("usage", `${folder} is not a repo.`, "Run `ntfy-bus setup --repo` inside the repo.");
-  }
-  const existing = await readRepoConfig(checkout);
+async function planRepo(
+  host: Host,
+  choices: Choices,
+  chooser: CredentialChooser,
+  all: Identity[],
+): Promise<Configuration> {
+  const checkout = checkoutHere();
+  const shared = readRepoConfig(checkout);
   // Approving our edit would approve the rest of the file too, which may be a stranger's.
-  if (existing && (await approvalOf(existing)) !== "approved") {
+  if (shared && approvalOf(shared.root, shared.source) !== "approved") {
     const next = "Read it and run `ntfy-bus trust`, or remove it. Then run this again.";
-    throw new BusError("config", `${existing.path} is there already and has not been approved.`, next);
+    throw new BusError("config", `${shared.path} is there already and has not been approved.`, next);
   }
-  const current = existing && identityFrom(host, existing).name;
-  const root = existing && (choices.agent ?? current) === current ? existing.root : checkout.root;
-  const file = new JsonFile(join(root, CONFIG_FILE));
-  const agent = choices.agent ?? current ?? nameFrom(basename(root));
-  if (choices.topic && !choices.endpoint && !file.get("endpoint")) {
-    throw new BusError(
-      "usage",
-      "A repo without an endpoint uses the host's topic.",
-      "Give --endpoint too, or leave out --topic.",
-    );
+  const ownPath = worktreeConfigPath(checkout);
+  const own = ownPath ? readConfig(ownPath) : undefined;
+  const sharedName = shared && identityFrom(host, shared).name;
+  const oldName = own?.config.agent_id ?? sharedName;
+  // A bare repo has no main checkout, so its first name is for all of its worktrees.
+  const isForAll = !ownPath || (!shared && !own && checkout.bareDir !== undefined);
+  const agent = choices.agent ?? oldName ?? nameFrom(basename(isForAll ? checkout.mainRoot : checkout.root, ".git"));
+  const isOwn = !isForAll && agent !== sharedName;
+  const root = isOwn ? checkout.root : (shared?.root ?? checkout.mainRoot);
+  const file = new JsonFile(isOwn ? ownPath : join(root, CONFIG_FILE));
+  const current = (): RepoConfig => (isOwn ? worktreeConfig(root, read(file), shared) : { ...read(file), root });
+  const before = current().config;
+  if (choices.topic && !choices.endpoint && !before.endpoint) {
+    const next = "Give --endpoint too, or leave out --topic.";
+    throw new BusError("usage", "A repo without an endpoint uses the host's topic.", next);
   }
-  await applyChoices(file, { ...choices, agent });
-  if (choices.endpoint) file.fill(["topic"], host.config.topic ?? DEFAULT_TOPIC);
-  fillStatePaths(file, `.${nameKey(agent)}`);
-  const config = { root, path: file.path, source: file.source, config: parseConfig(file.source, file.path) };
-  const approval = writeFile(approvalPath(root), approvalText(config)).map((change) => ({
-    ...change,
-    summary: `approve ${file.path}`,
-  }));
-  return {
-    changes: [...file.changes(existing ? undefined : 0o644), ...approval],
-    identity: identityFrom(host, config),
-  };
+  if (isOwn) file.set(["worktree"], checkout.worktreeDir);
+  setChoices(file, { ...choices, agent });
+  if (choices.endpoint && !before.topic) file.set(["topic"], host.config.topic ?? DEFAULT_TOPIC);
+  const secrets = await setCredentials(file, before, choices, chooser, () => current().config);
+  fillDaemonFiles(file, `.${nameKey(agent)}`);
+  separateDaemonFiles(file, identityFrom(host, current()), all);
+
+  const approval = writeFile(approvalPath(root), approvalText(root, file.source));
+  const changes = isOwn
+    ? file.changes()
+    : [
+        ...file.changes(shared ? undefined : 0o644),
+        ...approval.map((change) => ({ ...change, summary: `approve ${file.path}` })),
+        ...(own ? remove(own.path) : []),
+      ];
+  const place = isOwn || own ? `the worktree ${checkout.root} only` : `all of ${root}`;
+  const identity = identityFrom(host, current());
+  const busBefore = identity.config.endpoint ? before : host.config;
+  return { changes: [...secrets, ...changes], identity, busBefore, remarks: renamed(oldName, agent, place) };
 }
 
-async function applyChoices(file: JsonFile, { agent, endpoint, topic }: Choices): Promise<void> {
+function checkoutHere(): Checkout {
+  const folder = projectDir();
+  const checkout = findCheckout(folder) ?? { root: folder, mainRoot: folder };
+  if (!isHome(checkout.root) && checkout.root !== "/") return checkout;
+  throw new BusError("usage", `${folder} is not a repo.`, "Run `ntfy-bus setup --repo` inside the repo.");
+}
+
+function read({ path, source }: JsonFile): ConfigFile {
+  return { path, source, config: parseConfig(source, path) };
+}
+
+function setChoices(file: JsonFile, { agent, endpoint, topic }: Choices): void {
   const oldName = String(file.get("agent_id") ?? "");
   const filters = file.get("recipient_filters");
   if (agent) file.set(["agent_id"], agent);
@@ -121,17 +142,46 @@ async function applyChoices(file: JsonFile, { agent, endpoint, topic }: Choices)
   }
   if (endpoint) file.set(["endpoint"], normalEndpoint(endpoint));
   if (topic) file.set(["topic"], topic);
-  if ((file.get("endpoint") || LOCAL_ENDPOINT) === LOCAL_ENDPOINT || file.get("auth_env")) return;
-  for (const names of USUAL_CREDENTIALS) {
-    if (await hasCredentials(Object.values(names))) return file.set(["auth_env"], names);
-  }
 }
 
-function fillStatePaths(file: JsonFile, suffix: string): void {
-  file.fill(["inbox_jsonl"], `~/.claude/ntfy-inbox${suffix}.jsonl`);
-  file.fill(["waker", "pidfile"], `~/.claude/ntfy-bus${suffix}.daemon.pid`);
-  file.fill(["waker", "wakelog"], `~/.claude/ntfy-bus${suffix}.wake.log`);
-  file.fill(["waker", "seen_ids"], `~/.claude/ntfy-bus${suffix}.seen-ids`);
+/** Gives the changes that must come before the config's own. */
+async function setCredentials(
+  file: JsonFile,
+  before: Config,
+  choices: Choices,
+  chooser: CredentialChooser,
+  current = (): Config => read(file).config,
+): Promise<Change[]> {
+  const variable = tokenVariable(current().endpoint);
+  const names = choices.token
+    ? { token: variable, username: "", password: "" }
+    : await chooser.choose(before, current(), choices);
+  if (!Bun.deepEquals(names, current().auth_env))
+    file.set(["auth_env"], Object.fromEntries(Object.entries(names).filter(([, name]) => name)));
+  return [...(choices.token ? storeToken(variable, choices.token) : []), ...chooser.remember(before, current())];
+}
+
+function renamed(oldName: string | undefined, name: string, place: string): string[] {
+  if (!oldName || oldName === name) return [];
+  return [`${oldName} is renamed to ${name}, for ${place}. To undo that, run this again with --agent ${oldName}.`];
+}
+
+/** Nothing else can be set up around a config that cannot be written. */
+function required(configuration: Configuration): Configuration {
+  const [problem, ...details] = configuration.changes.filter(({ obstacle }) => obstacle).flatMap(byHand);
+  if (!problem) return configuration;
+  throw new BusError("config", [problem, ...details].join("\n"), "\nNothing was changed. Then run this again.");
+}
+
+function checkHost({ isLifeOs, stateDir }: Host, { repo }: Choices): void {
+  if (repo && isLifeOs) {
+    const problem = "This is a LifeOS host (~/.claude/PAI exists), which never has per-repo identities.";
+    throw new BusError("config", problem, "Run `ntfy-bus setup` without --repo.");
+  }
+  if ([hostConfigPath(), privatePath()].some((path) => isInside(stateDir, targetOf(path)))) {
+    const problem = `The state folder ${stateDir} holds the config, and sandboxed code may write to that folder.`;
+    throw new BusError("config", problem, "Move bus.db* and keys to a folder of their own, and set state_dir to it.");
+  }
 }
 
 function checkChoices({ agent, endpoint, topic }: Choices): void {

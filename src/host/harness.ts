@@ -1,5 +1,5 @@
 import { BusError } from "../base/error.ts";
-import type { Host, Identity } from "../config/identity.ts";
+import type { Identity } from "../config/identity.ts";
 import type { Change, Plan } from "./changes.ts";
 import type { Finding } from "./doctor/finding.ts";
 
@@ -8,12 +8,18 @@ export interface Harness {
   /** As in `--harness`. */
   name: string;
   title: string;
+  /** Where it keeps the user's settings, by its own variables. */
+  folder(): string;
+  /** The names that its main settings file can have. */
+  configFiles: string[];
   isFound(): boolean;
   isWired(): boolean;
   /** Plans no change where the wiring is as it should be, which is how `doctor` checks it. */
   install(identity: Identity): Plan;
-  /** `host` is missing where the config is gone or broken. */
-  uninstall(host: Host | undefined): Change[];
+  /** Called for each folder that was ever wired. `isStateDir` knows the entries that we gave its sandbox. */
+  uninstall(folder: string, isStateDir: (path: unknown) => boolean): Change[];
+  /** The variables that it gives our processes, if that is not all of the shell's. */
+  environment?(): Record<string, string>;
   /** Faults that `install` would not mend. */
   examine?(): Finding[];
 }

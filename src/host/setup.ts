@@ -1,30 +1,26 @@
-import { BusError } from "../base/error.ts";
-import { exists } from "../base/files.ts";
-import { loadAuthorization } from "../config/credentials.ts";
+import { BusError, hasCode } from "../base/error.ts";
+import { exists, MAX_FILE_BYTES } from "../base/files.ts";
+import { readFile, writeFile } from "../base/state-folder.ts";
 import { LOCAL_ENDPOINT } from "../config/endpoint.ts";
-import { type Identity, loadHost } from "../config/identity.ts";
-import { hostConfigPath } from "../config/paths.ts";
-import { formatSigningKey, parseSigningKey, signingKeyPath } from "../config/signing-key.ts";
+import { allIdentities, type Identity, loadHost, setupCommand } from "../config/identity.ts";
+import { envFiles, hostConfigPath } from "../config/paths.ts";
+import { programLink, programPath } from "../config/program-path.ts";
 import { confirmReading } from "../mail/capture/refresh.ts";
 import { roundTrip } from "../mail/capture/round-trip.ts";
 import { mailboxOf } from "../mail/mailbox.ts";
 import { sharedNameWarning } from "../mail/trust.ts";
 import { noteDraft } from "../protocol/envelope.ts";
-import { ntfyTransport, REQUEST_PATIENCE } from "../transport/ntfy.ts";
-import { readJson, request } from "../transport/ntfy-http.ts";
-import { type Change, carryOut, combine, type Plan, writeFile } from "./changes.ts";
-import { type Choices, planConfig } from "./configure.ts";
+import { formatSigningKey, parseSigningKey, signingKeyPath } from "../store/signing-key.ts";
+import { ntfyTransport } from "../transport/ntfy.ts";
+import { checkAccess, checkWithEnvironment, plainServer } from "./access.ts";
+import { type Change, carryOut, combine, type Plan, writeLink } from "./changes.ts";
+import { type Choices, type Configuration, planConfig } from "./configure.ts";
+import { hasNewLogin, refuseClearText } from "./credentials.ts";
+import { tokenVariable } from "./env-file.ts";
 import type { Harness } from "./harness.ts";
-import { allIdentities } from "./identities.ts";
-import {
-  bashUnits,
-  findServices,
-  identityService,
-  isInstalled,
-  planService,
-  removeUnits,
-  retireBashUnits,
-} from "./services/plan.ts";
+import { noteWiring } from "./journal.ts";
+import { saveShellSecrets } from "./services/environment.ts";
+import { planIdentityServices } from "./services/plan.ts";
 import { mintToken, PASSWORD_COST, usesPassword } from "./token.ts";
 
 const KEY_VARIABLE = "NTFY_BUS_SIGNING_KEY";
@@ -34,31 +30,51 @@ export interface Setup extends Choices {
   /** Left out, it is the one installed, or else the daemon. */
   service?: "daemon" | "capture" | "none";
   isDryRun?: boolean;
+  allowsHttp?: boolean;
   /** Asked only where the bus is reached with a password. */
   wantsToken(): Promise<boolean>;
   tell(lines: string[]): Promise<void>;
   warn(text: string): void;
 }
 
+interface SetupPlan extends Configuration {
+  /** The variables that its service will have. */
+  serviceEnvironment?: Record<string, string>;
+}
+
 /** Everything is planned before anything is written, so a file that does not parse stops it with nothing changed. */
-export async function planSetup(setup: Setup): Promise<Plan & { identity: Identity }> {
-  const { identity, ...config } = await planConfig(setup);
-  const wiring = setup.harnesses.map((harness) => harness.install(identity));
-  return { identity, ...combine(givenKey(identity), config, ...wiring, planServices(identity, setup.service)) };
+export async function planSetup(setup: Setup): Promise<SetupPlan> {
+  const config = await planConfig(setup);
+  const { identity } = config;
+  if (hasNewLogin(identity, config.busBefore)) refuseClearText(identity.bus.endpoint, setup.allowsHttp);
+  const services = await planIdentityServices(identity, setup.service);
+  const hasProcesses = setup.service !== "none" || setup.harnesses.length > 0;
+  const plan = combine(
+    givenKey(identity),
+    hasProcesses && !setup.token ? await saveShellSecrets(identity) : [],
+    config,
+    hasProcesses ? writeLink(programLink(), programPath()) : [],
+    ...setup.harnesses.map((harness) => planWiring(harness, identity)),
+    services,
+  );
+  return { ...config, ...plan, serviceEnvironment: services.environment };
 }
 
 /** Ends with a message going round the bus. */
 export async function runSetup(setup: Setup): Promise<void> {
   const plan = await planSetup(setup);
   let { identity } = plan;
-  if (!setup.isDryRun) await checkNewBus(identity, setup);
+  if (!setup.isDryRun) await checkNewBus(plan, setup);
   await carryOut(plan, setup.isDryRun, setup.tell);
-  const hasPassword = !setup.repo && !setup.token && (await usesPassword(identity));
+  if (plan.withheldFrom) await setup.tell([`The credentials for ${plan.withheldFrom} are not sent to this server.`]);
+  const isOwnLogin = identity.bus.namedIn === identity.configPath;
+  const hasPassword = isOwnLogin && !setup.token && (await usesPassword(identity));
   const swaps = hasPassword && (await setup.wantsToken());
-  if (hasPassword && !swaps) await setup.tell([`${PASSWORD_COST} \`ntfy-bus setup --swap-password\` gets a token.`]);
+  if (hasPassword && !swaps)
+    await setup.tell([`${PASSWORD_COST} \`${setupCommand(identity, "--swap-password")}\` gets a token.`]);
   if (setup.isDryRun) return setup.tell(swaps ? ["would swap the password for a token"] : []);
   if (swaps) {
-    const swap = await planConfig({ token: await mintToken(identity) });
+    const swap = await planConfig({ repo: setup.repo, token: await mintToken(identity) });
     await carryOut(swap, false, setup.tell);
     identity = swap.identity;
   }
@@ -66,7 +82,9 @@ export async function runSetup(setup: Setup): Promise<void> {
   const mailbox = await mailboxOf(identity, undefined, Date.now());
   const { milliseconds } = await roundTrip(mailbox);
   await confirmReading(mailbox);
-  const sharedName = await sharedNameWarning(mailbox.store, mailbox.member);
+  checkWithEnvironment(identity, "The service", plan.serviceEnvironment);
+  for (const harness of setup.harnesses) checkWithEnvironment(identity, harness.title, harness.environment?.());
+  const sharedName = await sharedNameWarning(mailbox);
   if (sharedName) setup.warn(sharedName);
   if (setup.endpoint && !setup.repo) await bringAlong(identity, setup);
   await setup.tell([
@@ -74,59 +92,58 @@ export async function runSetup(setup: Setup): Promise<void> {
   ]);
 }
 
+/** The folder is noted first, so that `uninstall` finds it whatever the variables say by then. */
+function planWiring(harness: Harness, identity: Identity): Plan {
+  const { changes, remarks } = harness.install(identity);
+  const wiring = { harness: harness.name, folder: harness.folder(), stateDir: identity.host.stateDir };
+  const noted = (change: Change): Change => ({
+    ...change,
+    apply() {
+      noteWiring(wiring);
+      return change.apply();
+    },
+  });
+  return { changes: changes.map(noted), remarks };
+}
+
 /** Asked before anything is written, so that a wrong address or a dead code cannot replace a bus that works. */
-async function checkNewBus({ name, bus: { endpoint, topic, authEnv } }: Identity, setup: Setup): Promise<void> {
+async function checkNewBus({ identity, withheldFrom }: SetupPlan, setup: Setup): Promise<void> {
+  const { endpoint, topic } = identity.bus;
   const isMove = (setup.endpoint || setup.topic) && endpoint !== LOCAL_ENDPOINT && exists(hostConfigPath());
   if (!isMove && !setup.token) return;
-  const authorize = async (): Promise<string | undefined> =>
-    setup.token ? `Bearer ${setup.token}` : loadAuthorization(authEnv);
-  const server = { endpoint, authorize };
-  const probe = noteDraft(name, topic, "probe", "ntfy-bus is checking access.");
-  await request(server, `/${topic}/auth`, { patience: REQUEST_PATIENCE })
-    .then(readJson)
+  const server = setup.token ? { endpoint, authorize: async () => `Bearer ${setup.token}` } : plainServer(identity);
+  const probe = noteDraft(identity.name, topic, "probe", "ntfy-bus is checking access.");
+  await checkAccess(server, topic)
     // An invitation's token may always write.
     .then(() => (setup.token ? undefined : ntfyTransport(server).publish(probe)))
     .catch((error: BusError) => {
-      const next = setup.token && error.isFinal ? "The code may have been revoked: ask for a new one." : error.next;
+      let { next } = error;
+      if (setup.token && error.isFinal) next = "The code may have been revoked: ask for a new one.";
+      if (withheldFrom && hasCode(error, "denied", "unauthorized")) {
+        next = `It was not given the credentials for ${withheldFrom}. If they are for this server too, add --keep-credentials. Otherwise put its own token in ${envFiles()[0]} as ${tokenVariable(endpoint)}.`;
+      }
       throw new BusError(error.code, error.message, `Nothing was changed. ${next}`);
     });
 }
 
 /** A throwaway machine gets the same key each time, or each run would look like a new sender. */
-function givenKey({ host, name }: Identity): Change[] {
-  const text = process.env[KEY_VARIABLE];
-  return text
-    ? writeFile(signingKeyPath(host.stateDir, name), formatSigningKey(parseSigningKey(text, KEY_VARIABLE)))
-    : [];
-}
-
-function planServices(identity: Identity, wanted: Setup["service"]): Plan | Change[] {
-  const services = findServices();
-  if (wanted === "none") {
-    const old = bashUnits(services.manager).map(({ name }) => name);
-    const remark = `These units of the bash version are left as they are: ${old.join(", ")}. Stop them, or leave out --no-service.`;
-    return { changes: [], remarks: old.length > 0 ? [remark] : [] };
-  }
-  const [daemon, timer] = [identityService(identity, "daemon"), identityService(identity, "capture")];
-  const isTimed = wanted ? wanted === "capture" : isInstalled(services, timer);
-  const retired = retireBashUnits(services);
-  const others = "In each repo that has an identity, run `ntfy-bus trust` and then `ntfy-bus setup --repo`.";
-  return combine(
-    { changes: retired, remarks: retired.length > 0 && !identity.host.isLocked ? [others] : [] },
-    removeUnits(services, isTimed ? daemon : timer),
-    planService(services, isTimed ? timer : daemon),
-  );
+function givenKey({ host: { stateDir }, name }: Identity): Change[] {
+  const given = process.env[KEY_VARIABLE];
+  const text = given && formatSigningKey(parseSigningKey(given, KEY_VARIABLE));
+  const path = signingKeyPath(stateDir, name);
+  if (!text || text === readFile(stateDir, path, MAX_FILE_BYTES)) return [];
+  return [{ summary: `write ${path}`, apply: () => writeFile(stateDir, path, text) }];
 }
 
 /** A repo follows the host onto a new bus, unless its config names an endpoint. */
 async function bringAlong({ bus }: Identity, { tell, warn }: Setup): Promise<void> {
-  for (const other of (await allIdentities(await loadHost())).slice(1)) {
+  for (const other of allIdentities(loadHost()).slice(1)) {
     await mailboxOf(other);
     if (other.bus.endpoint === bus.endpoint && other.bus.topic === bus.topic)
       await tell([`${other.name} is on this bus too.`]);
     else
       warn(
-        `${other.name} is left behind on ${other.bus.endpoint}. Remove endpoint from ${other.configPath}, then run \`ntfy-bus trust\` there.`,
+        `${other.name} is left behind on ${other.bus.endpoint}. Remove endpoint from ${other.bus.namedIn}, then run \`ntfy-bus trust\` in ${other.root}.`,
       );
   }
 }

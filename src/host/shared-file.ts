@@ -1,5 +1,7 @@
+import { isLink } from "../base/files.ts";
+import { targetOf } from "../base/write-file.ts";
 import { digest } from "../protocol/packet.ts";
-import { type Change, currentText, remove, writeFile } from "./changes.ts";
+import { type Change, currentText, orByHand, peekText, remove, writeFile } from "./changes.ts";
 import { noteEdit, readJournal } from "./journal.ts";
 
 /** An edit to another program's file, which `revertSharedFile` can undo. */
@@ -19,9 +21,15 @@ export function editSharedFile(path: string, content: string, details?: string[]
  * for which it hands over that text: an entry that it has was the user's own.
  */
 export function revertSharedFile(path: string, takeOutOurs: (before: string) => Change[]): Change[] {
-  const current = currentText(path);
-  if (current === undefined) return [];
   const edit = readJournal().edits[path];
-  if (edit?.after !== digest(current)) return takeOutOurs(edit?.before?.replace(/^\uFEFF/, "") ?? "");
-  return edit.before === null ? remove(path) : writeFile(path, edit.before);
+  if (!edit && !peekText(path).includes("ntfy-bus")) return [];
+  return orByHand(`take what mentions ntfy-bus out of ${path}`, () => {
+    const current = currentText(path);
+    if (current === undefined) return [];
+    const onlyOurs = (): Change[] => takeOutOurs(edit?.before?.replace(/^\uFEFF/, "") ?? "");
+    // A file of ours that the user has since put behind a link is theirs to keep.
+    if (edit?.after !== digest(current) || (edit.before === null && isLink(path) && !edit.wasLink)) return onlyOurs();
+    const whole = edit.before === null ? remove(isLink(path) ? targetOf(path) : path) : writeFile(path, edit.before);
+    return whole.some(({ obstacle }) => obstacle) ? onlyOurs() : whole;
+  });
 }

@@ -1,5 +1,5 @@
 import { BusError } from "../base/error.ts";
-import { loadAuthorization } from "../config/credentials.ts";
+import { loadCredentials } from "../config/credentials.ts";
 import { LOCAL_ENDPOINT } from "../config/endpoint.ts";
 import type { Identity } from "../config/identity.ts";
 import { serverOf } from "../mail/connection.ts";
@@ -12,7 +12,7 @@ export const PASSWORD_COST = "The server checks a password at every request, whi
 
 export async function usesPassword({ bus }: Identity): Promise<boolean> {
   if (bus.endpoint === LOCAL_ENDPOINT) return false;
-  const authorization = (await loadAuthorization(bus.authEnv).catch(() => undefined)) ?? "";
+  const authorization = (await loadCredentials(bus.authEnv).catch(() => undefined))?.authorization ?? "";
   // A token can also travel as the password of an empty user.
   return authorization.startsWith("Basic ") && !atob(authorization.slice("Basic ".length)).startsWith(":");
 }

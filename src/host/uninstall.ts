@@ -1,28 +1,59 @@
-import { lstatSync, renameSync } from "node:fs";
-import { loadHost } from "../config/identity.ts";
-import { privatePath } from "../config/paths.ts";
-import { type Change, combine, type Plan, remove } from "./changes.ts";
+import { readdirSync, rmdirSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { isLink, statOf } from "../base/files.ts";
+import { move, targetOf } from "../base/write-file.ts";
+import { findHost } from "../config/identity.ts";
+import { programLink } from "../config/program-path.ts";
+import { type Change, combine, isThere, type Plan, remove } from "./changes.ts";
 import type { Harness } from "./harness.ts";
-import { journalPath, readJournal } from "./journal.ts";
+import { type Journal, journalPath, readJournal } from "./journal.ts";
 import { findServices, removeUnits } from "./services/plan.ts";
 
 /** Undoes what `setup` did to harnesses and services. Mail, configs, keys, approvals and the server's data stay. */
-export async function planUninstall(harnesses: Harness[], withServices: boolean): Promise<Plan> {
-  const host = await loadHost().catch(() => undefined);
-  const returns = Object.entries(readJournal().moves).flatMap(([path, aside]) => moveBack(path, aside));
+export function planUninstall(harnesses: Harness[], withServices: boolean): Plan {
+  const journal = readJournal();
+  const stateDirs = [findHost()?.stateDir, ...journal.wirings.map(({ stateDir }) => stateDir)];
+  const isStateDir = (path: unknown): boolean =>
+    String(path).startsWith("/") && stateDirs.includes(targetOf(String(path)));
+  const returns = Object.entries(journal.moves).flatMap(([path, aside]) => moveBack(path, aside));
   const restarted = "The bash version's files are back in place. Its units are not started.";
-  return combine(
+  const plan = combine(
     withServices ? removeUnits(findServices()) : [],
-    ...harnesses.map((harness) => harness.uninstall(host)),
+    ...harnesses.flatMap((harness) =>
+      wiredFolders(harness, journal).map((folder) => harness.uninstall(folder, isStateDir)),
+    ),
     { changes: returns, remarks: returns.length > 0 ? [restarted] : [] },
-    [journalPath(), privatePath("ntfy-bus")].flatMap(remove),
+    remove(programLink()),
   );
+  // Two profiles can share a file through a link, or a repo's settings.
+  const changes = [...new Map(plan.changes.map((change) => [change.summary, change])).values()];
+  const isUnfinished = changes.some(({ obstacle }) => obstacle);
+  return { ...plan, changes: [...changes, ...(isUnfinished ? [] : forget(journal))] };
+}
+
+/** The folder in use now, and each that `setup` has wired or has edited a file in. */
+function wiredFolders({ name, folder, configFiles }: Harness, { wirings, edits }: Journal): string[] {
+  const edited = Object.keys(edits).filter((path) => configFiles.includes(basename(path)));
+  const wired = wirings.filter(({ harness }) => harness === name).map((wiring) => wiring.folder);
+  return [...new Set([folder(), ...wired, ...edited.map(dirname)])];
 }
 
 function moveBack(path: string, aside: string): Change[] {
-  const isThere = (name: string): boolean => lstatSync(name, { throwIfNoEntry: false }) !== undefined;
   const apply = (): void => {
-    if (!isThere(path)) renameSync(aside, path);
+    if (!isThere(path)) move(aside, path);
   };
   return isThere(aside) ? [{ summary: `move ${aside} back to ${path}`, apply }] : [];
+}
+
+/** The folders that `setup` made go with the journal, unless something has been put in them. */
+function forget({ folders }: Journal): Change[] {
+  const isEmpty = (folder: string): boolean =>
+    !isLink(folder) && !!statOf(folder)?.isDirectory() && readdirSync(folder).length === 0;
+  return remove(journalPath()).map((change) => ({
+    ...change,
+    apply() {
+      for (const folder of folders.toSorted().reverse()) if (isEmpty(folder)) rmdirSync(folder);
+      return change.apply();
+    },
+  }));
 }

@@ -1,4 +1,4 @@
-import { readText } from "../base/files.ts";
+import { isInside, readOptional } from "../base/files.ts";
 import { SECOND } from "../base/time.ts";
 import { configuredPath, type Identity } from "../config/identity.ts";
 import { nameKey } from "../protocol/names.ts";
@@ -31,7 +31,7 @@ const BATCH = 2000;
 export async function enrol(bus: Bus, identity: Identity, profile: Profile, setupAt?: number): Promise<Member> {
   const { store } = bus;
   const key = nameKey(identity.name);
-  const woken = await idsWokenByBashVersion(identity);
+  const woken = idsWokenByBashVersion(identity);
   const configTime = Math.floor(Bun.file(identity.configPath).lastModified / SECOND) * SECOND;
   const find = (): Member | undefined => membersNamed(store, key).find((member) => member.bus === bus.id);
 
@@ -77,7 +77,7 @@ function followEndpoint({ store, id }: Bus, key: string, profile: Profile): void
     const follows = isSameFile && member.profile.namedIn === profile.namedIn && !taken.has(member.key);
     if (member.id !== old.id && !follows) continue;
     moveMember(store, member.id, id);
-    updateProfile(store, member.id, unfinished({ ...member.profile, authEnv: profile.authEnv }));
+    updateProfile(store, member.id, unfinished(member.profile));
   }
 }
 
@@ -106,8 +106,9 @@ async function deliverStoredMail(bus: Bus, member: Member): Promise<void> {
   }
 }
 
-async function idsWokenByBashVersion(identity: Identity): Promise<string[]> {
+function idsWokenByBashVersion(identity: Identity): string[] {
   const inbox = configuredPath(identity, identity.config.inbox_jsonl);
-  const ledger = inbox && (await readText(`${inbox.replace(/\.jsonl$/, "")}.wake-seen`));
-  return ledger?.match(/\S+/g) ?? [];
+  const ledger =
+    inbox && !isInside(identity.host.stateDir, inbox) ? readOptional(`${inbox.replace(/\.jsonl$/, "")}.wake-seen`) : "";
+  return ledger.match(/\S+/g) ?? [];
 }

@@ -14,6 +14,8 @@ export interface Bus {
   endpoint: string;
   topic: string;
   isLocal: boolean;
+  /** The identity whose config names it. */
+  identity: Identity;
 }
 
 /** An identity at work: what every command, hook and tool starts from. */
@@ -26,7 +28,7 @@ export interface Mailbox {
 }
 
 export async function openMailbox(selection: Selection = {}): Promise<Mailbox> {
-  return mailboxOf(await loadIdentity(selection), selection.session ?? currentSession());
+  return mailboxOf(loadIdentity(selection), selection.session ?? currentSession());
 }
 
 /** `setupAt` is given by `setup`. Otherwise a new identity counts as set up when its config was written. */
@@ -39,6 +41,7 @@ export async function mailboxOf(identity: Identity, session?: Session, setupAt?:
     endpoint,
     topic,
     isLocal: endpoint === LOCAL_ENDPOINT,
+    identity,
   };
   const profile = profileOf(identity);
   const known = membersNamed(store, nameKey(identity.name)).find((member) => member.bus === bus.id);
@@ -62,7 +65,6 @@ function profileOf({ name, filters, config, configPath, bus }: Identity): Profil
     noiseSenders: config.waker.noise_senders.map(nameKey),
     maxHops: config.waker.max_hops,
     requireVerified: config.require_verified,
-    authEnv: bus.authEnv,
     configPath,
     namedIn: bus.namedIn,
   };

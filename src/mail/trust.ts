@@ -1,4 +1,4 @@
-import { loadSigningKey } from "../config/signing-key.ts";
+import { setupCommand } from "../config/identity.ts";
 import type { Packet } from "../protocol/packet.ts";
 import { hasGoodSignature, type KeyPair, type Trust } from "../protocol/signature.ts";
 import { parseTags } from "../protocol/tags.ts";
@@ -6,8 +6,9 @@ import { acceptKey, isKeyTrusted, keysOf, recordKey } from "../store/keys.ts";
 import type { Member } from "../store/members.ts";
 import { type Heading, setTrust } from "../store/messages.ts";
 import { rawPacket } from "../store/packets.ts";
+import { loadSigningKey } from "../store/signing-key.ts";
 import type { Store } from "../store/store.ts";
-import type { Bus } from "./mailbox.ts";
+import type { Bus, Mailbox } from "./mailbox.ts";
 
 const ownKeys = new Map<string, Promise<KeyPair>>();
 
@@ -39,8 +40,8 @@ export async function withTrust<Row extends Heading>({ store }: Bus, message: Ro
 }
 
 /** Every host that holds a name gets its mail, so two agents would act on each message. */
-export async function sharedNameWarning(store: Store, member: Member): Promise<string | undefined> {
+export async function sharedNameWarning({ store, member, identity }: Mailbox): Promise<string | undefined> {
   const { publicKey } = await signingKey(store, member);
   if (keysOf(store, member.key).every(({ key }) => key === publicKey)) return undefined;
-  return `Another host has been seen using the name ${member.profile.name}, and both get its mail. Unless that is intended, choose another with \`ntfy-bus setup --agent NAME\`.`;
+  return `Another host has been seen using the name ${member.profile.name}, and both get its mail. Unless that is intended, choose another with \`${setupCommand(identity, "--agent NAME")}\`.`;
 }

@@ -1,5 +1,6 @@
+import { truncateSync } from "node:fs";
 import { BusError, codeOf } from "../base/error.ts";
-import { nodeFs, readText } from "../base/files.ts";
+import { readOptional } from "../base/files.ts";
 import { withoutControls } from "./quote.ts";
 
 const MAX_LOG_BYTES = 1024 * 1024;
@@ -26,7 +27,7 @@ export function printJson(objects: readonly unknown[]): Promise<void> {
 export function note(text: string): void {
   // launchd appends a service's stderr to a file for ever.
   const log = process.env.NTFY_BUS_LOG;
-  if (log && Bun.file(log).size > MAX_LOG_BYTES) nodeFs().truncateSync(log);
+  if (log && Bun.file(log).size > MAX_LOG_BYTES) truncateSync(log);
   // Bun.write would finish a write to a file later, perhaps after the exit. The reset takes away console's red.
   console.error((Bun.enableANSIColors && process.stderr.isTTY ? "\x1b[0m" : "") + withoutControls(text));
 }
@@ -44,7 +45,7 @@ export async function isTerminal(descriptor: 0 | 1 | 2): Promise<boolean> {
  * an inherited descriptor cannot be. Only Linux shows that flag.
  */
 export async function assertStdoutOpen(): Promise<void> {
-  const flags = /^flags:\s*(\d+)/m.exec((await readText("/proc/self/fdinfo/1")) ?? "")?.[1] ?? "0";
+  const flags = /^flags:\s*(\d+)/m.exec(readOptional("/proc/self/fdinfo/1"))?.[1] ?? "0";
   if (Number.parseInt(flags, 8) & CLOSE_ON_EXEC) throw outputError("it is closed");
 }
 

@@ -1,7 +1,7 @@
-import { Database } from "bun:sqlite";
+import type { Database } from "bun:sqlite";
 import { join } from "node:path";
 import { hasCode } from "../base/error.ts";
-import { nodeFs } from "../base/files.ts";
+import { databaseError, openDatabase } from "./database.ts";
 
 export interface Lock {
   release(): void;
@@ -15,7 +15,7 @@ const held = new Set<Database>();
  * pid it means the same inside a sandbox.
  */
 export function tryLock(dir: string, name: string, patience = 0): Lock | undefined {
-  const database = openLockFile(dir, name);
+  const database = openDatabase(lockPath(dir, name));
   if (!succeeds(database, `PRAGMA busy_timeout = ${patience}; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE`)) {
     return void database.close();
   }
@@ -29,7 +29,7 @@ export function tryLock(dir: string, name: string, patience = 0): Lock | undefin
 }
 
 export function isLocked(dir: string, name: string): boolean {
-  const database = openLockFile(dir, name);
+  const database = openDatabase(lockPath(dir, name));
   try {
     return !succeeds(database, "PRAGMA schema_version");
   } finally {
@@ -37,18 +37,9 @@ export function isLocked(dir: string, name: string): boolean {
   }
 }
 
+/** Directly in the state folder, since a subfolder could be swapped for a link. A part of the name may come from a row. */
 export function lockPath(dir: string, name: string): string {
-  return join(dir, "locks", name);
-}
-
-function openLockFile(dir: string, name: string): Database {
-  const path = lockPath(dir, name);
-  try {
-    return new Database(path);
-  } catch {
-    nodeFs().mkdirSync(join(dir, "locks"), { recursive: true });
-    return new Database(path);
-  }
+  return join(dir, `${name.replace(/[^\w-]/g, "_")}.lock`);
 }
 
 function succeeds(database: Database, sql: string): boolean {
@@ -57,7 +48,8 @@ function succeeds(database: Database, sql: string): boolean {
     return true;
   } catch (error) {
     if (hasCode(error, "SQLITE_BUSY")) return false;
-    throw error;
+    database.close();
+    throw databaseError(error, database.filename);
   }
 }
 

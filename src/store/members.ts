@@ -8,7 +8,6 @@ export interface Profile {
   noiseSenders: string[];
   maxHops: number;
   requireVerified: boolean;
-  authEnv: { token: string; username: string; password: string };
   configPath: string;
   /** The config file that names its endpoint. */
   namedIn: string;

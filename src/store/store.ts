@@ -1,8 +1,9 @@
-import { constants, Database, type SQLQueryBindings, type Statement } from "bun:sqlite";
+import { constants, type Database, type SQLQueryBindings, type Statement } from "bun:sqlite";
+import { closeSync, existsSync, fsync, constants as open, openSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { BusError, codeOf, hasCode } from "../base/error.ts";
-import { exists, nodeFs } from "../base/files.ts";
+import { BusError, codeOf } from "../base/error.ts";
 import { ringBell } from "./bell.ts";
+import { databaseError, openDatabase } from "./database.ts";
 import { tryLock } from "./lock.ts";
 import { SCHEMA, SCHEMA_VERSION } from "./schema.ts";
 import { addWarning } from "./warnings.ts";
@@ -13,7 +14,7 @@ const BUSY_TIMEOUT = 10_000;
 const SQLITE_PATIENCE = 3;
 const LONGEST_RETRY_WAIT = 20;
 const TUNING =
-  "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 32000000";
+  "PRAGMA trusted_schema = OFF; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 32000000";
 const SET_ASIDE = "Mail that the server still has comes back, perhaps as unread. Send again what was still queued.";
 
 let opened: Store | undefined;
@@ -45,9 +46,7 @@ export class Store {
   }
 
   private static connect(dir: string): Store {
-    const path = join(dir, FILE);
-    if (!exists(path)) createFiles(dir);
-    const store = new Store(dir, new Database(path, { strict: true }));
+    const store = new Store(dir, openDatabase(join(dir, FILE)));
     // Left open, Bun would checkpoint it at each exit: three fsyncs, and one more for the next writer.
     process.once("exit", () => store.close());
     store.guarded(() => store.database.run(`PRAGMA busy_timeout = ${SQLITE_PATIENCE}; ${TUNING}`));
@@ -93,11 +92,10 @@ export class Store {
 
   /** Puts all that has been written on the disk, for mail of which there is no other copy. It holds no lock. */
   async sync(): Promise<void> {
-    const { openSync, fsync, closeSync } = nodeFs();
-    const log = openSync(`${this.path}-wal`, "r");
+    const log = openSync(`${this.path}-wal`, open.O_RDONLY | open.O_NOFOLLOW | open.O_NONBLOCK);
     const error = await new Promise((resolve) => fsync(log, resolve));
     closeSync(log);
-    if (error) throw error;
+    if (error) throw databaseError(error, this.path);
   }
 
   /** Changes when another process has written. */
@@ -137,10 +135,11 @@ export class Store {
     const turn = tryLock(this.dir, "create", BUSY_TIMEOUT);
     try {
       if (this.version() === SCHEMA_VERSION) return;
-      // The file may be a link to someone else's database.
       if (this.get("SELECT 1 FROM sqlite_schema"))
         throw new BusError("other", `${this.path} is not our store.`, "Move it away.");
-      this.guarded(() => this.database.run("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"));
+      this.guarded(() =>
+        this.database.run("PRAGMA journal_mode = MEMORY; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"),
+      );
       this.write(() => {
         this.database.run(`${SCHEMA} PRAGMA user_version = ${SCHEMA_VERSION}`);
         const aside = [...new Bun.Glob(`${FILE}.corrupt-*[0-9]`).scanSync(this.dir)].sort().at(-1);
@@ -166,9 +165,7 @@ export class Store {
       return this.patiently(work);
     } catch (error) {
       if (isCorruption(error)) throw Object.assign(this.setAside(), { cause: error });
-      if (!hasCode(error, "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_READONLY_DIRECTORY")) throw error;
-      const next = "Check that folder's permissions. In a sandbox, allow writing to it: `ntfy-bus setup` does.";
-      throw new BusError("other", `Cannot write to the store in ${this.dir}.`, next);
+      throw databaseError(error, this.path);
     }
   }
 
@@ -186,11 +183,10 @@ export class Store {
   }
 
   private setAside(): BusError {
-    const fs = nodeFs();
     const aside = `${this.path}.corrupt-${Date.now()}`;
     const turn = tryLock(this.dir, "create", BUSY_TIMEOUT);
     for (const suffix of this.isReplaced() ? [] : ["-wal", "-shm", ""]) {
-      if (fs.existsSync(this.path + suffix)) fs.renameSync(this.path + suffix, aside + suffix);
+      if (existsSync(this.path + suffix)) renameSync(this.path + suffix, aside + suffix);
     }
     turn?.release();
     return new BusError("other", `The store was corrupt and is set aside as ${aside}.`, `Run this again. ${SET_ASIDE}`);
@@ -199,10 +195,4 @@ export class Store {
 
 function isCorruption(error: unknown): boolean {
   return /^SQLITE_(?:CORRUPT|NOTADB)/.test(codeOf(error));
-}
-
-function createFiles(dir: string): void {
-  const fs = nodeFs();
-  fs.mkdirSync(join(dir, "locks"), { recursive: true, mode: 0o700 });
-  fs.appendFileSync(join(dir, FILE), "", { mode: 0o600 });
 }

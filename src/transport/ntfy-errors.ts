@@ -1,10 +1,12 @@
-import { BusError } from "../base/error.ts";
+import { BusError, codeOf } from "../base/error.ts";
+import { type HttpProxy, withoutLogin } from "../base/network.ts";
 import { oneLine } from "../output/quote.ts";
 
 const CHECK_ENDPOINT = "Set `endpoint` in the config to the ntfy server's own address, with no topic in it.";
+export const CHECK_CREDENTIALS = "Correct the password or token. `ntfy-bus doctor` says where it is read from.";
 
 /** Decides by status and numeric code, since the wording changes between releases. */
-export function responseError(endpoint: string, response: Response, body: unknown): BusError {
+export function responseError(endpoint: string, response: Response, body: unknown, proxy?: HttpProxy): BusError {
   const { status } = response;
   const { code, error } = (body ?? {}) as { code?: unknown; error?: unknown };
   const said = typeof error === "string" ? `: ${oneLine(error, 120)}` : "";
@@ -18,12 +20,11 @@ export function responseError(endpoint: string, response: Response, body: unknow
     );
   }
   if (status === 401) {
-    const next = "Correct the password or token in ~/.claude/.env, then run `ntfy-bus doctor`.";
-    return new BusError("unauthorized", `${endpoint} refused the credentials (HTTP 401).`, next);
+    return new BusError("unauthorized", `${endpoint} refused the credentials (HTTP 401).`, CHECK_CREDENTIALS);
   }
   // ntfy's refusals carry a code. One without comes from a proxy on the way, such as a sandbox's.
   if ((status === 403 || status === 407) && code === undefined)
-    return unreachable(endpoint, `a proxy answered ${answer}`);
+    return unreachable(endpoint, `a proxy answered ${answer}`, proxy);
   if (status === 403) {
     const next =
       "Check `topic` and `auth_env` in the config, or have the server's operator grant access (`ntfy access`).";
@@ -46,7 +47,8 @@ export function responseError(endpoint: string, response: Response, body: unknow
   if (status === 429) {
     return new BusError("throttled", `${endpoint} is limiting requests (${answer}).`, "Wait, or raise its limits.");
   }
-  if (status >= 500 || status === 408) return unreachable(endpoint, answer);
+  if (status >= 500 || status === 408) return unreachable(endpoint, answer, proxy);
+  if (proxy && typeof code !== "number") return unreachable(endpoint, answer, proxy);
   if (typeof code !== "number" || status === 404) return notNtfy(endpoint, answer);
   return new BusError("refused", `${endpoint} refused the request (${answer}).`, "Check the server's limits and log.");
 }
@@ -55,7 +57,30 @@ export function notNtfy(endpoint: string, detail: string): BusError {
   return new BusError("refused", `${endpoint} does not answer as an ntfy server does (${detail}).`, CHECK_ENDPOINT);
 }
 
-export function unreachable(endpoint: string, detail: string): BusError {
-  const next = "Check that the server is running and that this host can reach it.";
-  return new BusError("unreachable", `Cannot reach ${endpoint} (${detail}).`, next);
+/** `error` is what `fetch` threw, or nothing if the time ran out. */
+export function connectionError(endpoint: string, error: unknown, proxy?: HttpProxy): BusError {
+  const code = codeOf(error);
+  if (!/CERT|SELF_SIGNED|UNABLE_TO_(?:VERIFY|GET_ISSUER)|INVALID_CA|HOSTNAME_MISMATCH/.test(code)) {
+    const status = code === "ERR_PROXY_TUNNEL" && (error as { status?: number }).status;
+    return unreachable(
+      endpoint,
+      status ? `the proxy answered HTTP ${status}` : error ? code : "no answer in time",
+      proxy,
+    );
+  }
+  let next = "If a private CA signed it, set NODE_EXTRA_CA_CERTS to that CA's file, then run `ntfy-bus setup`.";
+  if (/EXPIRED|NOT_YET/.test(code)) next = "Renew the certificate, or correct this host's clock.";
+  if (/ALTNAME|HOSTNAME/.test(code)) next = "Use the name that the certificate is for.";
+  return new BusError("unreachable", `The certificate of ${endpoint}${via(proxy)} is not trusted (${code}).`, next);
+}
+
+export function unreachable(endpoint: string, detail: string, proxy?: HttpProxy): BusError {
+  const next = proxy
+    ? "Check the proxy and the server. To go direct, add the server's name to no_proxy."
+    : "Check that the server is running and that this host can reach it.";
+  return new BusError("unreachable", `Cannot reach ${endpoint}${via(proxy)} (${detail}).`, next);
+}
+
+function via(proxy: HttpProxy | undefined): string {
+  return proxy ? ` through the proxy ${withoutLogin(proxy.url)} that ${proxy.variable} names` : "";
 }

@@ -1,8 +1,10 @@
-import { BusError, codeOf } from "../base/error.ts";
+import { BusError } from "../base/error.ts";
+import type { HttpProxy } from "../base/network.ts";
 import { backoff, pause } from "../base/time.ts";
+import { proxyWithLogin } from "../config/credentials.ts";
 import { readBody } from "../protocol/body.ts";
 import { parseJson } from "../protocol/packet.ts";
-import { responseError, unreachable } from "./ntfy-errors.ts";
+import { connectionError, responseError } from "./ntfy-errors.ts";
 
 export interface Server {
   endpoint: string;
@@ -32,8 +34,8 @@ const DENIAL_RETRIES = 3;
 /** One request that ended in a 2xx. Anything else is thrown as a `BusError`. */
 export async function request(server: Server, path: string, call: Call): Promise<Answer> {
   for (let denials = 0; ; denials++) {
-    const { response, chunks } = await open(server, path, call);
-    const error = response.ok ? undefined : responseError(server.endpoint, response, await readJson({ chunks }));
+    const { response, chunks, proxy } = await open(server, path, call);
+    const error = response.ok ? undefined : responseError(server.endpoint, response, await readJson({ chunks }), proxy);
     server.report?.(error);
     if (!error) return { headers: response.headers, chunks };
     if (error.code !== "denied" || denials === DENIAL_RETRIES) throw error;
@@ -49,8 +51,9 @@ async function open(
   server: Server,
   path: string,
   call: Call,
-): Promise<{ response: Response } & Pick<Answer, "chunks">> {
+): Promise<{ response: Response; proxy?: HttpProxy } & Pick<Answer, "chunks">> {
   const authorization = await server.authorize();
+  const proxy = proxyWithLogin(server.endpoint, authorization !== undefined);
   const silence = new AbortController();
   // Only time spent waiting for the server counts, not the time that we take over a chunk.
   const patiently = async <Result>(step: Promise<Result>): Promise<Result> => {
@@ -60,7 +63,7 @@ async function open(
     } catch (error) {
       if (error instanceof BusError) throw error;
       const isSilent = silence.signal.aborted || call.signal?.aborted;
-      throw unreachable(server.endpoint, isSilent ? "no answer in time" : codeOf(error));
+      throw connectionError(server.endpoint, isSilent ? undefined : error, proxy);
     } finally {
       clearTimeout(timer);
     }
@@ -70,6 +73,7 @@ async function open(
       method: call.method,
       headers: authorization ? { ...call.headers, authorization } : call.headers,
       body: call.body,
+      proxy: proxy?.url.href ?? false,
       // A pooled connection may have died in silence, which is often the very reason for a new stream or poll.
       keepalive: call.method === "POST",
       // A POST that follows a redirect becomes a GET, which stores nothing and answers 200.
@@ -91,5 +95,5 @@ async function open(
       if (!isDone) silence.abort();
     }
   }
-  return { response, chunks: chunks() };
+  return { response, proxy, chunks: chunks() };
 }

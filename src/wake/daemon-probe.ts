@@ -1,10 +1,9 @@
-import { readText } from "../base/files.ts";
 import { runProgram } from "../base/program.ts";
 import { configuredPath } from "../config/identity.ts";
 import { serviceName } from "../config/service-name.ts";
 import type { Mailbox } from "../mail/mailbox.ts";
 import { liveProcesses } from "../store/processes.ts";
-import { matchingPid } from "./pidfile.ts";
+import { matchingPid, readPid } from "./pidfile.ts";
 
 /** The unit that the bash version installed, and that its configs name. Ours takes its place. */
 const REPLACED_UNIT = "bus-waker.service";
@@ -13,14 +12,14 @@ export async function isDaemonRunning(
   { identity, store, member }: Mailbox,
   mode: "systemd" | "pidfile",
 ): Promise<boolean> {
-  const { systemd_unit, pidfile, cmdline_match } = identity.config.waker;
+  const { systemd_unit, pidfile } = identity.config.waker;
   if (mode === "systemd") {
     const ours = systemd_unit === REPLACED_UNIT ? [`${serviceName(identity)}.service`] : [];
     return !runProgram(["systemctl", "--user", "is-active", "-q", "--", systemd_unit, ...ours]).problem;
   }
   const path = configuredPath(identity, pidfile);
   if (!path) return false;
-  const pid = Number(await readText(path));
+  const pid = readPid(identity, path);
   const isOurs = liveProcesses(store, member.id).some((row) => row.role === "daemon" && row.pid === pid);
-  return isOurs || (await matchingPid(path, cmdline_match)) !== undefined;
+  return isOurs || matchingPid(identity, path) !== undefined;
 }

@@ -1,19 +1,46 @@
-import { BusError } from "../base/error.ts";
-import { configuredPath, type Identity } from "../config/identity.ts";
+import { BusError, explain, hasCode, toBusError } from "../base/error.ts";
+import { pause, SECOND } from "../base/time.ts";
+import { configuredPath, type Identity, projectDir, setupCommand } from "../config/identity.ts";
 import { exportJsonl } from "../mail/capture/jsonl-export.ts";
 import { reside } from "../mail/capture/resident.ts";
+import { warn } from "../output/print.ts";
 import { Notifier } from "./notifier.ts";
 import { claimPidfile } from "./pidfile.ts";
 
-/** `capture`, plus the wake log, seen ids, pidfile and notify hook. */
-export function runDaemon(signal: AbortSignal): Promise<void> {
+const RETRY_INTERVAL = 5 * SECOND;
+
+/** `capture`, plus the wake log, seen ids, pidfile and notify hook. It ends when its repo is deleted. */
+export async function runDaemon(stop: AbortController): Promise<void> {
+  let lastProblem = "";
+  const onError = (error: BusError): void => {
+    if (explain(error) !== lastProblem) warn(explain(error));
+    lastProblem = explain(error);
+    try {
+      projectDir();
+    } catch (gone) {
+      stop.abort(gone);
+    }
+  };
+  while (!stop.signal.aborted) {
+    await serve(stop.signal, onError).catch((error) => {
+      // A service waits for its config to be mended. If it ended, it would only be started again.
+      if (!process.env.NTFY_BUS_SERVICE || !(hasCode(error, "config") || toBusError(error).isFinal)) throw error;
+      onError(error);
+      return pause(RETRY_INTERVAL, stop.signal);
+    });
+  }
+  if (stop.signal.reason instanceof BusError) throw stop.signal.reason;
+}
+
+function serve(signal: AbortSignal, onError: (error: BusError) => void): Promise<void> {
   return reside({
     role: "daemon",
     signal,
+    onError,
     carry: () => undefined,
-    async start(mailbox) {
+    start(mailbox) {
       const { pidfile, ...ledgers } = statePaths(mailbox.identity);
-      const claim = await claimPidfile(mailbox, pidfile);
+      const claim = claimPidfile(mailbox, pidfile);
       const notifier = new Notifier(mailbox, ledgers);
       return {
         async look(): Promise<void> {
@@ -41,6 +68,6 @@ function statePaths(identity: Identity): { pidfile: string; wakeLog: string; see
   const [, pidfile, wakeLog, seenIds] = Object.values(keys).map((value) => configuredPath(identity, value));
   if (inbox_jsonl && pidfile && wakeLog && seenIds) return { pidfile, wakeLog, seenIds };
   const missing = Object.entries(keys).flatMap(([key, value]) => (value ? [] : [key]));
-  const next = `\`ntfy-bus setup${identity.source === "repo" ? " --repo" : ""}\` adds what is missing.`;
+  const next = `Run \`${setupCommand(identity)}\` in ${identity.root}, which adds what is missing.`;
   throw new BusError("config", `${identity.configPath} has no ${missing.join(", ")}.`, next);
 }

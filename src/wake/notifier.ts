@@ -1,15 +1,18 @@
-import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { explain } from "../base/error.ts";
-import { readText, writeAtomically } from "../base/files.ts";
+import { BusError, explain } from "../base/error.ts";
+import { isInside, MiB } from "../base/files.ts";
+import { appendFile, readFile, writeFile } from "../base/state-folder.ts";
 import { isoSeconds, SECOND } from "../base/time.ts";
+import { targetOf } from "../base/write-file.ts";
 import { configuredPath } from "../config/identity.ts";
+import { programLink, programPath } from "../config/program-path.ts";
 import type { Mailbox } from "../mail/mailbox.ts";
 import { loadMessage } from "../mail/reading/inbox.ts";
 import { type Message, messageJson } from "../output/message.ts";
 import { warn } from "../output/print.ts";
+import { withoutControls } from "../output/quote.ts";
 import { openPacket } from "../protocol/envelope.ts";
-import type { Packet } from "../protocol/packet.ts";
+import { isId, type Packet } from "../protocol/packet.ts";
 import { formatTitle } from "../protocol/title.ts";
 import { deliveriesAfter, lastDeliveryNumber, startOfTail } from "../store/deliveries.ts";
 import { memberState } from "../store/members.ts";
@@ -19,6 +22,7 @@ import { getRecord, setRecord } from "../store/state.ts";
 
 const USUAL_HOOK = "~/.claude/bin/bus-wake-notify.sh";
 const LEDGER_LINES = { most: 500, kept: 300 };
+const MAX_LEDGER_BYTES = 64 * MiB;
 const MAX_ARGUMENT_LENGTH = 8192;
 
 /** Logs each message that may wake and runs the notify hook for it, one at a time, beside the capture. */
@@ -73,19 +77,36 @@ export class Notifier {
     const message = await loadMessage(this.mailbox, n);
     const packet: Packet = JSON.parse(rawPacket(store, headingByNumber(store, n).packet) ?? "{}");
     const title = packet.title && !openPacket(packet).part ? packet.title : formatTitle(message);
-    const [seen, logged] = await Promise.all([linesOf(this.ledgers.seenIds), linesOf(this.ledgers.wakeLog)]);
-    if (seen.includes(message.id) || seen.includes(packet.id)) return;
-    appendLine(this.ledgers.wakeLog, logged, JSON.stringify({ ts: isoSeconds(Date.now()), title, id: message.id }));
-    appendLine(this.ledgers.seenIds, seen, message.id);
+    const [seen, logged] = [linesOf(store.dir, this.ledgers.seenIds), linesOf(store.dir, this.ledgers.wakeLog)];
+    if (!isId(message.id) || seen.includes(message.id) || seen.includes(packet.id)) return;
+    appendLine(
+      store.dir,
+      this.ledgers.wakeLog,
+      logged,
+      JSON.stringify({ ts: isoSeconds(Date.now()), title, id: message.id }),
+    );
+    appendLine(store.dir, this.ledgers.seenIds, seen, message.id);
     if (!memberState(store, member.id).muted) await this.runHook(title, message).catch((error) => warn(explain(error)));
   }
 
   private async runHook(title: string, message: Message): Promise<void> {
     const { identity } = this.mailbox;
     const { notify_hook, notify_timeout_seconds } = identity.config.waker;
-    const hook = Bun.which(configuredPath(identity, notify_hook || USUAL_HOOK) ?? "");
+    const path = configuredPath(identity, notify_hook || USUAL_HOOK) ?? "";
+    const hook = Bun.which(path);
     if (!hook) return;
-    const child = Bun.spawn([hook, title.replaceAll("\0", "").slice(0, MAX_ARGUMENT_LENGTH)], {
+    if ([path, targetOf(path)].some((place) => isInside(identity.host.stateDir, place))) {
+      throw new BusError(
+        "config",
+        `${hook} is not run, since sandboxed code can write to it.`,
+        "Move it out of state_dir.",
+      );
+    }
+    // One line with no escapes, which no program can take for an option.
+    const argument = withoutControls(title.replace(/\s+/g, " ")).replace(/^-/, " -").slice(0, MAX_ARGUMENT_LENGTH);
+    const PATH = [process.env.PATH ?? "/usr/bin:/bin", dirname(programLink()), dirname(programPath())].join(":");
+    const child = Bun.spawn([hook, argument], {
+      env: { ...process.env, PATH },
       stdio: [Buffer.from(`${JSON.stringify(messageJson(message))}\n`), "inherit", "inherit"],
       // In a group of its own, so that the time limit also ends what it has started.
       detached: true,
@@ -102,12 +123,11 @@ export class Notifier {
   }
 }
 
-async function linesOf(path: string): Promise<string[]> {
-  return (await readText(path))?.match(/[^\r\n]+/g) ?? [];
+function linesOf(stateDir: string, path: string): string[] {
+  return readFile(stateDir, path, MAX_LEDGER_BYTES)?.match(/[^\r\n]+/g) ?? [];
 }
 
-function appendLine(path: string, lines: string[], line: string): void {
-  mkdirSync(dirname(path), { recursive: true });
-  if (lines.length < LEDGER_LINES.most) appendFileSync(path, `${line}\n`);
-  else writeAtomically(path, `${[...lines, line].slice(-LEDGER_LINES.kept).join("\n")}\n`);
+function appendLine(stateDir: string, path: string, lines: string[], line: string): void {
+  if (lines.length < LEDGER_LINES.most) appendFile(stateDir, path, `${line}\n`);
+  else writeFile(stateDir, path, `${[...lines, line].slice(-LEDGER_LINES.kept).join("\n")}\n`);
 }

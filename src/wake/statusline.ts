@@ -1,5 +1,5 @@
 import { exists } from "../base/files.ts";
-import { loadHost, loadIdentity } from "../config/identity.ts";
+import { findHost, loadIdentity } from "../config/identity.ts";
 import { hostConfigPath } from "../config/paths.ts";
 import type { Config } from "../config/schema.ts";
 import { currentSession } from "../config/session.ts";
@@ -23,7 +23,7 @@ const SILENT: Segment = { state: "silent", unread: 0, queued: 0, text: "" };
 export async function statuslineSegment(): Promise<Segment> {
   let config: Config | undefined;
   try {
-    const identity = await loadIdentity();
+    const identity = loadIdentity();
     config = identity.config;
     if (isOff(config)) return SILENT;
     const mailbox = await mailboxOf(identity, currentSession());
@@ -32,7 +32,7 @@ export async function statuslineSegment(): Promise<Segment> {
     return segment(config, isArmed, memberState(store, member.id).unread, queueOf(store, member.id).queued);
   } catch {
     if (!exists(hostConfigPath())) return SILENT;
-    config ??= (await loadHost().catch(() => undefined))?.config;
+    config ??= findHost()?.config;
     config ??= (await import("../config/schema.ts")).parseConfig("{}", "");
     return isOff(config) ? SILENT : segment(config, false, 0, 0);
   }

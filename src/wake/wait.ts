@@ -1,5 +1,5 @@
+import { rmSync } from "node:fs";
 import { BusError } from "../base/error.ts";
-import { nodeFs } from "../base/files.ts";
 import { stopWithProcess } from "../base/process.ts";
 import { pause } from "../base/time.ts";
 import { currentSession } from "../config/session.ts";
@@ -73,7 +73,7 @@ function claimSession({ store, member, session }: Mailbox): Lock | undefined {
   if (!lock) throw new BusError("other", "This session already has a `wait` running.", "Leave that one to wake it.");
   return {
     release(): void {
-      nodeFs().rmSync(lockPath(store.dir, name), { force: true });
+      rmSync(lockPath(store.dir, name), { force: true });
       lock.release();
     },
   };

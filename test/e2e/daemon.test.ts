@@ -100,3 +100,12 @@ test("a missing path and a second owner are FATAL, and a stale pidfile is not", 
     /^FATAL: .*inbox_jsonl, waker.pidfile, waker.wakelog, waker.seen_ids/,
   );
 });
+
+test("the hook can run ntfy-bus, and its argument has no escapes and is no option", async () => {
+  const { bob, notified } = await withHook(`ntfy-bus status >/dev/null && ${NOTE}`);
+  await bob.listen("daemon");
+  const title = "--Eve→Bob: \x1b]0;owned\x07\nnext";
+  const packet = { id: "planted", time: Math.floor(Date.now() / 1000), event: "message", topic: "agent-bus", title };
+  bob.write(".claude/ntfy-inbox.jsonl", `${JSON.stringify(packet)}\n`);
+  expect(await notified(1)).toEqual(["1  --Eve→Bob: \\u{1b}]0;owned\\u{7} next"]);
+});

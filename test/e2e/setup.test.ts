@@ -180,3 +180,10 @@ test("uninstall leaves entries that the user had before setup", async () => {
     expect(parse(agent.read(name))).toEqual(parse(text));
   }
 });
+
+test("a unit goes where systemd looks, not where the shell's XDG_CONFIG_HOME says", async () => {
+  const agent = withManager(emptyHome(), "systemctl");
+  agent.write("xdg/systemd/user/ntfy-bus.service", "# Written by ntfy-bus setup.\n");
+  await agent.with({ env: { XDG_CONFIG_HOME: agent.path("xdg") } }).ok("setup");
+  expect([UNITS, "xdg/systemd/user"].map((folder) => agent.has(`${folder}/ntfy-bus.service`))).toEqual([true, false]);
+});

@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "../support/binary.ts";
 import { CONFIG, emptyHome } from "../support/host.ts";
 import { PASSWORD, startNtfy } from "../support/ntfy.ts";
-import { onCleanup } from "../support/scratch.ts";
+import { observe } from "../support/observer.ts";
 
 const LOGIN = { username: "NTFY_USERNAME", password: "NTFY_PASSWORD" };
 const TOKEN = { token: "NTFY_TOKEN" };
@@ -18,23 +18,7 @@ function agentOn(server, auth_env, envFile) {
   return agent;
 }
 
-/** A real ntfy with auth, behind a proxy that notes the Authorization header of each request. */
-async function observedNtfy() {
-  const server = await startNtfy({ access: "agent-bus*" });
-  const seen = [];
-  const proxy = Bun.serve({
-    hostname: "127.0.0.1",
-    port: 0,
-    async fetch(request) {
-      const { method, headers, url } = request;
-      seen.push(headers.get("authorization"));
-      const body = method === "GET" ? undefined : await request.bytes();
-      return fetch(server.url + url.slice(proxy.url.origin.length), { method, headers, body, decompress: false });
-    },
-  });
-  onCleanup(() => void proxy.stop(true));
-  return { url: proxy.url.origin, token: server.token, seen };
-}
+const observedNtfy = async () => observe(await startNtfy({ access: "agent-bus*" }));
 
 test("a password and a token both log in, and no login is denied", async () => {
   const server = await startNtfy({ access: "agent-bus*" });
@@ -132,4 +116,29 @@ test("a 401 is exit 5, and nothing tries those credentials again by itself", asy
 
   agent.write(".claude/.env", login(`'${PASSWORD}'`));
   await agent.ok("capture", "--once");
+});
+
+test("an .env that is a folder, endless or not UTF-8 stops nothing while the token is elsewhere", async () => {
+  const server = await startNtfy({ access: "agent-bus*" });
+  const agent = agentOn(server, TOKEN);
+  writeFileSync(agent.path(".claude/.env"), `# José\nNTFY_TOKEN=${server.token}\n`, "latin1");
+  mkdirSync(agent.path(".env"));
+  await agent.send("Bob", "gate", "green");
+
+  rmSync(agent.path(".claude/.env"));
+  symlinkSync("/dev/zero", agent.path(".claude/.env"));
+  await agent.with({ env: { NTFY_TOKEN: server.token } }).send("Bob", "gate", "green");
+  expect((await agent.run("send", "Bob", "gate", "green")).stderr).toContain(`${agent.path(".env")} is a folder`);
+});
+
+test("a pipe that a secrets manager serves is read, once for each command", async () => {
+  const server = await startNtfy({ access: "agent-bus*" });
+  const agent = agentOn(server, TOKEN);
+  await agent.shell("mkfifo -m 600 ~/.claude/.env");
+  expect((await agent.run("send", "Bob", "gate", "green")).stderr).toContain("is a pipe that gave no answer");
+  for (const command of ["send Bob gate green", "setup --no-service", "doctor"]) {
+    const served = agent.shell(`echo NTFY_TOKEN=${server.token} >~/.claude/.env`);
+    await agent.ok(...command.split(" "));
+    await served;
+  }
 });

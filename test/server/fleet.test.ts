@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { serverHost, withNtfy } from "../support/fleet.ts";
 import { CONFIG, emptyHome, host } from "../support/host.ts";
 import { PASSWORD, startNtfy } from "../support/ntfy.ts";
@@ -57,6 +57,46 @@ test("a cut or mistyped code writes nothing, and one that is wrapped or typed at
   const typed = onTerminal(emptyHome(), ["join", "--no-service"]);
   await typed.answer("Paste the code", `${code}\r`);
   await typed.shows("Bob is on the bus");
+});
+
+test("a code is found in whatever is pasted around it, also over several lines at the prompt", async () => {
+  const { alice } = await serverHost();
+  const code = await codeFor(alice, "Bob");
+  const lines = code.match(/.{1,60}/g);
+  const mail = `Hi, run \`ntfy-bus join\` with bus1.this:\n\n> ${lines.join(" \\\n> ")}and add a name.\n-- \nAlice`;
+  expect((await emptyHome().pipe(mail, "join", "--no-service")).stdout).toContain("Bob is on the bus");
+  const two = await emptyHome().pipe(`${code}\n${await codeFor(alice, "Carol")}`, "join");
+  expect([two.code, two.stderr]).toEqual([2, expect.stringContaining("holds 2 codes")]);
+
+  const typed = onTerminal(emptyHome(), ["join", "--no-service"]);
+  await typed.answer("Paste the code", `Here it is:\r\r${lines[0]}\r`);
+  await typed.answer("Paste the rest", `${lines.slice(1).join("\r")}\rThanks`);
+  await typed.shows("Bob is on the bus");
+  expect(typed.raw()).not.toContain(lines[1]);
+});
+
+test("join keeps the lines of .env, and refuses one that is not UTF-8", async () => {
+  const { alice } = await serverHost();
+  const bob = emptyHome();
+  bob.write(".claude/.env", "");
+  const bytes = Buffer.from("NAME=José\r\n", "latin1");
+  writeFileSync(bob.path(".claude/.env"), bytes);
+  const { code, stderr } = await bob.pipe(await codeFor(alice, "Bob"), "join");
+  expect([code, stderr]).toEqual([3, expect.stringContaining(".env is not UTF-8")]);
+  expect([readFileSync(bob.path(".claude/.env")), bob.has(CONFIG)]).toEqual([bytes, false]);
+  bob.write(".claude/.env", "NAME=José\r\n");
+  await joined(alice, "Bob", bob);
+  expect(bob.read(".claude/.env")).toMatch(/^NAME=José\r\nNTFY_BUS_TOKEN_\w+=tk_\w+\r\n$/);
+});
+
+test("the remedy for a shared name renames the repo in which it is printed, not the host", async () => {
+  const server = await startNtfy();
+  await (await host("Bob", server)).send("ALL", "hello", "b");
+  const home = await host("Host", server);
+  const repo = await home.repo("repo");
+  const { stderr } = await repo.ok("setup", "--repo", "--agent", "Bob");
+  await repo.ok(.../`ntfy-bus (setup.*) NAME`/.exec(stderr)[1].split(" "), "Other");
+  expect([(await repo.status()).name, (await home.status()).name]).toEqual(["Other", "Host"]);
 });
 
 test("join keeps the host's name and history, brings its repos along, and names one left behind", async () => {

@@ -1,3 +1,4 @@
+import { findHost, selectIdentity } from "../../config/identity.ts";
 import { note } from "../../output/print.ts";
 import { answerHook, readHookInput } from "./hook-io.ts";
 
@@ -9,10 +10,7 @@ export async function guardBody(): Promise<void> {
   const command = tool_input?.command;
   if (tool_name !== "Bash" || !command?.includes("curl")) return;
 
-  const { loadHost, selectIdentity } = await import("../../config/identity.ts");
-  const host = await loadHost().catch(() => undefined);
-  const identity = host && (await selectIdentity(host).catch(() => undefined));
-  const topic = identity?.config.endpoint ? identity.bus.topic : host?.config.topic;
+  const topic = configuredTopic();
   if (!topic) return;
   const findings = (await import("./curl-findings.ts")).curlFindings(command, topic);
   const lines = Object.entries(findings)
@@ -22,4 +20,15 @@ export async function guardBody(): Promise<void> {
   note(lines.join("\n"));
   // Nobody sees a hook's stderr.
   await answerHook("PreToolUse", { additionalContext: [...lines, ADVICE].join("\n") });
+}
+
+function configuredTopic(): string | undefined {
+  const host = findHost();
+  try {
+    const identity = host && selectIdentity(host);
+    if (identity?.config.endpoint) return identity.bus.topic;
+  } catch {
+    // A repo config that cannot be used leaves the host's topic to guard.
+  }
+  return host?.config.topic ?? undefined;
 }

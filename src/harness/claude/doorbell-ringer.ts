@@ -1,8 +1,8 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { uptime } from "node:os";
-import { writeAtomically } from "../../base/files.ts";
 import { isRunning, stopWithProcess, untilStopped } from "../../base/process.ts";
 import { MINUTE, SECOND } from "../../base/time.ts";
+import { writeWhole } from "../../base/write-file.ts";
 import { loadHost } from "../../config/identity.ts";
 import { currentSession, SESSION_FILES, type Session, sessionFile } from "../../config/session.ts";
 import type { Mailbox } from "../../mail/mailbox.ts";
@@ -20,7 +20,7 @@ const DEAF_AFTER = 6 * SECOND;
 /** The detached process that captures for one session, and rings its doorbell where no monitor serves it. */
 export async function serveDoorbell(): Promise<void> {
   const session = currentSession();
-  const { stateDir } = await loadHost();
+  const { stateDir } = loadHost();
   if (!session?.pid || !isRunning(session.pid) || !tryLock(stateDir, session.key)) return;
   const stop = untilStopped();
   stopWithProcess(stop, session.pid);
@@ -66,7 +66,7 @@ class Doorbell implements Bell {
       this.unansweredSince = undefined;
       this.become("doorbell");
     } else if (this.role !== "deaf" && now - this.unansweredSince > DEAF_AFTER) {
-      writeAtomically(this.noticePath, "");
+      writeWhole(this.noticePath, "");
       this.become("deaf");
     } else if (now - this.pressedAt > (this.role === "deaf" ? MINUTE / 4 : PRESS_INTERVAL)) {
       this.press();
@@ -79,7 +79,7 @@ class Doorbell implements Bell {
   }
 
   private leave(notice: string | undefined): void {
-    if (notice !== undefined) writeAtomically(this.noticePath, notice);
+    if (notice !== undefined) writeWhole(this.noticePath, notice);
     this.unansweredSince = Date.now();
     this.press();
   }

@@ -1,6 +1,6 @@
 import { readFileSync, renameSync, rmSync } from "node:fs";
 import { hasCode } from "../../base/error.ts";
-import { loadHost } from "../../config/identity.ts";
+import { findHost } from "../../config/identity.ts";
 import { currentSession, sessionFile } from "../../config/session.ts";
 import { ringBell } from "../../store/bell.ts";
 import { readHookInput } from "./hook-io.ts";
@@ -8,7 +8,8 @@ import { readHookInput } from "./hook-io.ts";
 /** The FileChanged hook. Taking the notice tells the ringer that the doorbell works; an empty one is only a test. */
 export async function answerDoorbell(): Promise<"wake" | undefined> {
   const session = currentSession();
-  const [{ file_path }, host] = await Promise.all([readHookInput(), loadHost().catch(() => undefined)]);
+  const { file_path } = await readHookInput();
+  const host = findHost();
   // The hook also runs for files that others have asked Claude Code to watch.
   if (!session || !host || file_path !== sessionFile(session, "doorbell")) return undefined;
   const path = sessionFile(session, "notice");

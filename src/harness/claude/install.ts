@@ -1,44 +1,54 @@
-import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
-import { claudeHome, privatePath } from "../../config/paths.ts";
-import { type Change, combine, currentText, remove, setAside, writeFile, writeLink } from "../../host/changes.ts";
+import { exists, isLink } from "../../base/files.ts";
+import { claudeHome } from "../../config/paths.ts";
+import { programPath } from "../../config/program-path.ts";
+import { type Change, combine, peekText, remove, setAside, writeFile, writeLink } from "../../host/changes.ts";
 import { type Finding, fault } from "../../host/doctor/finding.ts";
 import type { Harness } from "../../host/harness.ts";
 import { readJournal } from "../../host/journal.ts";
 import { JsonFile } from "../../host/json-file.ts";
 import { revertSharedFile } from "../../host/shared-file.ts";
 import { PLUGIN_FILES } from "./plugin-files.ts";
-import { addOurSettings, removeBashSettings, removeOurSettings, statuslineScript } from "./settings.ts";
+import {
+  addOurSettings,
+  mentionsBashVersion,
+  removeBashSettings,
+  removeOurSettings,
+  statuslineScript,
+} from "./settings.ts";
 
-const pluginDir = (): string => join(claudeHome(), "skills", "ntfy-bus");
-const settingsPath = (): string => join(claudeHome(), "settings.json");
-const hasOurPlugin = (): boolean => existsSync(join(pluginDir(), "monitors", "monitors.json"));
-const isLinked = (): boolean => lstatSync(pluginDir(), { throwIfNoEntry: false })?.isSymbolicLink() === true;
+const pluginDir = (folder = claudeHome()): string => join(folder, "skills", "ntfy-bus");
+const settingsPath = (folder = claudeHome()): string => join(folder, "settings.json");
+const hasOurPlugin = (folder?: string): boolean => exists(join(pluginDir(folder), "monitors", "monitors.json"));
+const isLinked = (folder?: string): boolean => isLink(pluginDir(folder));
 
 export const claude: Harness = {
   name: "claude",
   title: "Claude Code",
+  folder: claudeHome,
+  configFiles: ["settings.json"],
   isFound: () =>
     !!Bun.which("claude") ||
-    ["settings.json", "projects", "skills", "../.claude.json"].some((name) => existsSync(join(claudeHome(), name))),
-  isWired: () => existsSync(pluginDir()) || /ntfy-bus/.test(currentText(settingsPath()) ?? ""),
+    ["settings.json", "projects", "skills", "../.claude.json"].some((name) => exists(join(claudeHome(), name))),
+  isWired: () => exists(pluginDir()) || peekText(settingsPath()).includes("ntfy-bus"),
 
   install({ host, source, root }) {
     const settings = new JsonFile(settingsPath());
-    const repoSettings = source === "repo" ? [new JsonFile(join(root, ".claude", "settings.local.json"))] : [];
+    const local = join(root, ".claude", "settings.local.json");
+    const repoSettings = source === "repo" && mentionsBashVersion(peekText(local)) ? [new JsonFile(local)] : [];
     for (const file of [settings, ...repoSettings]) removeBashSettings(file);
     const remarks = addOurSettings(settings, host);
-    // The launcher of a plugin from a clone or a marketplace finds the binary by this link.
-    const pointer = writeLink(privatePath("ntfy-bus"), process.execPath);
     const edits = [settings, ...repoSettings].flatMap((file) => file.sharedChanges());
-    return combine(pointer, pluginChanges(settings), { changes: edits, remarks });
+    return combine(pluginChanges(settings), { changes: edits, remarks });
   },
 
-  uninstall(host) {
+  uninstall(folder, isStateDir) {
     const repoSettings = Object.keys(readJournal().edits).filter((path) => path.endsWith("/settings.local.json"));
     return [
-      ...(hasOurPlugin() && !isLinked() ? remove(pluginDir()) : []),
-      ...revertSharedFile(settingsPath(), (before) => removeOurSettings(new JsonFile(settingsPath()), host, before)),
+      ...(hasOurPlugin(folder) && !isLinked(folder) ? remove(pluginDir(folder)) : []),
+      ...revertSharedFile(settingsPath(folder), (before) =>
+        removeOurSettings(new JsonFile(settingsPath(folder)), isStateDir, before),
+      ),
       ...repoSettings.flatMap((path) => revertSharedFile(path, () => [])),
     ];
   },
@@ -48,7 +58,7 @@ export const claude: Harness = {
     const script = statuslineScript(settings);
     const hooksOff = `${settings.path} has disableAllHooks, so the guard and the fallback wakes are off.`;
     const staleLink =
-      isLinked() && hasOurPlugin() && currentText(join(pluginDir(), "SKILL.md")) !== PLUGIN_FILES["SKILL.md"];
+      isLinked() && hasOurPlugin() && peekText(join(pluginDir(), "SKILL.md")) !== PLUGIN_FILES["SKILL.md"];
     return [
       settings.get("disableAllHooks") === true && fault("claude", hooksOff, "Remove that key."),
       staleLink &&
@@ -67,12 +77,14 @@ export const claude: Harness = {
 function pluginChanges(settings: JsonFile): Change[] {
   const dir = pluginDir();
   if (hasOurPlugin() && isLinked()) return [];
-  const isFresh = !hasOurPlugin() && (isLinked() || existsSync(dir));
+  const isFresh = !hasOurPlugin() && (isLinked() || exists(dir));
   const clearing = isFresh ? [setAside(dir)] : [];
   if (settings.get("enabledPlugins", "ntfy-bus@ntfy-bus")) return hasOurPlugin() ? remove(dir) : clearing;
-  return [
+  const changes = [
     ...clearing,
     ...Object.entries(PLUGIN_FILES).flatMap(([name, text]) => writeFile(join(dir, name), text, { isFresh })),
-    ...writeLink(join(dir, "bin", "ntfy-bus"), process.execPath),
+    ...writeLink(join(dir, "bin", "ntfy-bus"), programPath(), isFresh),
   ];
+  const blocked = changes.find(({ obstacle }) => obstacle);
+  return blocked ? [{ ...blocked, summary: `link ${dir} to the skill folder of a clone of ntfy-bus` }] : changes;
 }

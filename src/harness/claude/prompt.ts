@@ -13,7 +13,7 @@ export async function onPrompt(): Promise<void> {
   const { store, member, session } = mailbox;
   // Wakes come through this hook too.
   if (!prompt.includes("<task-notification>")) notePerson(mailbox);
-  if (await isOneShot(mailbox.session.pid)) return;
+  if (isOneShot(mailbox.session.pid)) return;
 
   const roles = liveProcesses(store, member.id).flatMap((row) => (row.session === session.key ? [row.role] : []));
   if (!roles.some((role) => ["probing", "doorbell", "deaf"].includes(role))) return startRinger();

@@ -1,7 +1,10 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { explain } from "../../base/error.ts";
 import { exists, readText } from "../../base/files.ts";
 import { commandLineOf } from "../../base/process.ts";
-import { loadHost, selectIdentity } from "../../config/identity.ts";
+import { writeWhole } from "../../base/write-file.ts";
+import { type Host, loadHost, selectIdentity } from "../../config/identity.ts";
 import { hostConfigPath } from "../../config/paths.ts";
 import { currentSession, pinProject, type Session, sessionFile } from "../../config/session.ts";
 import { oneLine } from "../../output/quote.ts";
@@ -13,20 +16,25 @@ export const ARM_REQUEST =
 
 /** Pins the session's identity, has Claude Code watch its doorbell, and starts the process that rings it. */
 export async function onSessionStart(): Promise<void> {
-  const host = await loadHost().catch(async (error) => {
-    if (exists(hostConfigPath())) await answerHook("SessionStart", {}, refusal(error));
-  });
-  if (!host) return;
+  if (!exists(hostConfigPath())) return;
+  let host: Host;
+  try {
+    host = loadHost();
+  } catch (error) {
+    return answerHook("SessionStart", {}, refusal(error));
+  }
   const session = currentSession();
   // A client that does not name its process cannot be served by one that must end with it.
   if (!session?.pid) return answerHook("SessionStart", { additionalContext: ARM_REQUEST });
 
-  if (!host.isLocked) await pinProject(session, process.env.CLAUDE_PROJECT_DIR || process.cwd());
-  const problem = await selectIdentity(host).then(
-    () => undefined,
-    (error) => untold(session, refusal(error)),
-  );
-  const watchPaths = (await isOneShot(session.pid)) ? undefined : await doorbellOf(session);
+  if (!host.isLocked) pinProject(session, process.env.CLAUDE_PROJECT_DIR || process.cwd());
+  let problem: string | undefined;
+  try {
+    selectIdentity(host);
+  } catch (error) {
+    problem = untold(session, refusal(error));
+  }
+  const watchPaths = isOneShot(session.pid) ? undefined : doorbellOf(session);
   if (watchPaths) startRinger();
   await answerHook("SessionStart", { watchPaths, additionalContext: problem }, problem);
 }
@@ -34,15 +42,15 @@ export async function onSessionStart(): Promise<void> {
 /** Claude Code drops the watch when the model changes folder. */
 export async function onCwdChanged(): Promise<void> {
   const session = currentSession();
-  if (!exists(hostConfigPath()) || !session?.pid || (await isOneShot(session.pid))) return;
-  await answerHook("CwdChanged", { watchPaths: await doorbellOf(session) });
+  if (!exists(hostConfigPath()) || !session?.pid || isOneShot(session.pid)) return;
+  await answerHook("CwdChanged", { watchPaths: doorbellOf(session) });
 }
 
 /** `claude -p` answers once and ends. With streamed input it is a session like any other. */
-export async function isOneShot(pid: number): Promise<boolean> {
+export function isOneShot(pid: number): boolean {
   const attended = process.env.CLAUDE_CODE_SESSION_ATTENDED;
   if (attended === "1") return false;
-  const commandLine = await commandLineOf(pid);
+  const commandLine = commandLineOf(pid);
   if (/\s--input-format[ =]stream-json\s/.test(commandLine)) return false;
   return attended === "0" || /\s(?:-p|--print)\s/.test(commandLine);
 }
@@ -52,9 +60,11 @@ export function startRinger(): void {
   Bun.spawn([process.execPath, "hook", "ringer"], { detached: true, stdio: ["ignore", "ignore", "ignore"] }).unref();
 }
 
-async function doorbellOf(session: Session): Promise<string[]> {
+function doorbellOf(session: Session): string[] {
   const path = sessionFile(session, "doorbell");
-  await Bun.write(path, ".");
+  // In place, since a watch would not follow a new file.
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, ".");
   return [path];
 }
 
@@ -63,9 +73,9 @@ function refusal(error: unknown): string {
 }
 
 /** This hook runs again after /clear and /compact. */
-async function untold(session: Session, text: string): Promise<string | undefined> {
+function untold(session: Session, text: string): string | undefined {
   const path = sessionFile(session, "told");
-  if ((await readText(path)) === text) return undefined;
-  await Bun.write(path, text);
+  if (readText(path) === text) return undefined;
+  writeWhole(path, text);
   return text;
 }

@@ -1,7 +1,8 @@
-import { statSync } from "node:fs";
+import { readOptional } from "../../base/files.ts";
 import type { Host } from "../../config/identity.ts";
 import { expandPath } from "../../config/paths.ts";
-import { type Change, currentText } from "../../host/changes.ts";
+import { programPath } from "../../config/program-path.ts";
+import type { Change } from "../../host/changes.ts";
 import type { JsonFile } from "../../host/json-file.ts";
 import { shellWord } from "../../output/quote.ts";
 
@@ -21,7 +22,7 @@ const statuslineOf = (settings: JsonFile): string => String(settings.get("status
 export function addOurSettings(settings: JsonFile, host: Host): string[] {
   for (const rule of ALLOW_RULES) settings.append(ALLOW, rule);
   settings.append(SANDBOX_WRITES, host.stateDir);
-  const command = `${shellWord(process.execPath)} hook statusline`;
+  const command = `${shellWord(programPath())} hook statusline`;
   const current = statuslineOf(settings);
   if (!settings.get("statusLine") || BASH_STATUSLINE.test(current)) {
     settings.set(["statusLine"], { type: "command", command, refreshInterval: 5 });
@@ -34,13 +35,21 @@ export function addOurSettings(settings: JsonFile, host: Host): string[] {
   return [];
 }
 
-export function removeOurSettings(settings: JsonFile, host: Host | undefined, before: string): Change[] {
+export function removeOurSettings(
+  settings: JsonFile,
+  isStateDir: (path: unknown) => boolean,
+  before: string,
+): Change[] {
   const isNew = (entry: unknown): boolean => !before.includes(JSON.stringify(entry));
   settings.removeItems(ALLOW, (rule) => ALLOW_RULES.includes(String(rule)) && isNew(rule));
-  settings.removeItems(SANDBOX_WRITES, (path) => path === host?.stateDir && isNew(path));
+  settings.removeItems(SANDBOX_WRITES, (path) => isStateDir(path) && isNew(path));
   if (OUR_STATUSLINE.test(statuslineOf(settings)) && isNew(statuslineOf(settings)))
     settings.set(["statusLine"], undefined);
   return settings.changes();
+}
+
+export function mentionsBashVersion(settings: string): boolean {
+  return BASH_HOOK.test(settings) || settings.includes('"ntfy-bus@');
 }
 
 /** The bash version's hooks and plugin would wake and warn a second time. */
@@ -65,7 +74,5 @@ export function statuslineScript(settings: JsonFile): string | undefined {
   const command = statuslineOf(settings);
   if (command.includes("bus-segment.sh")) return settings.path;
   const paths = command.split(/[\s"']+/).map((word) => expandPath(word.replace(/^\$\{?HOME\}?/, "~")));
-  const isScript = (path: string): boolean =>
-    Bun.file(path).size < 1e6 && !!statSync(path, { throwIfNoEntry: false })?.isFile();
-  return paths.find((path) => isScript(path) && currentText(path)?.includes("bus-segment.sh"));
+  return paths.find((path) => readOptional(path).includes("bus-segment.sh"));
 }

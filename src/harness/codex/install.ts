@@ -1,93 +1,116 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { parse, patch } from "@decimalturn/toml-patch";
+import { parse, patch, stringify } from "@decimalturn/toml-patch";
 import { BusError } from "../../base/error.ts";
+import { CA_VARIABLES, PROXY_VARIABLES } from "../../base/network.ts";
 import { codexHome } from "../../config/paths.ts";
-import { type Change, combine, currentText, writeFile } from "../../host/changes.ts";
+import { programPath } from "../../config/program-path.ts";
+import { type Change, combine, currentText, peekText, writeFile } from "../../host/changes.ts";
 import { fault, warning } from "../../host/doctor/finding.ts";
 import type { Harness } from "../../host/harness.ts";
 import { editSharedFile, revertSharedFile } from "../../host/shared-file.ts";
 import { INSTRUCTIONS } from "../instructions.ts";
 
 interface Config {
-  mcp_servers?: Record<string, object>;
+  mcp_servers?: Record<string, { env_vars?: unknown[]; env?: Record<string, string>; enabled?: boolean }>;
   sandbox_workspace_write?: { writable_roots?: string[] };
   default_permissions?: string;
 }
 
 const SERVER = "ntfy-bus";
 const BLOCK = /(?:\r?\n)?<!-- ntfy-bus -->[\s\S]*?<!-- \/ntfy-bus -->(?:\r?\n)?/;
-const configPath = (): string => join(codexHome(), "config.toml");
+const configPath = (folder = codexHome()): string => join(folder, "config.toml");
+const isWiredAt = (path: string): boolean => /mcp_servers\W+ntfy-bus|"--harness", *"codex"/.test(peekText(path));
+/** Codex gives a server only the variables that are listed for it, and a few such as these. */
+const GIVEN_VARIABLES = ["HOME", "PATH"];
+const WANTED_VARIABLES = ["CODEX_HOME", "NTFY_HOME", ...CA_VARIABLES, ...PROXY_VARIABLES];
 const INSTRUCTION_FILES = ["AGENTS.override.md", "AGENTS.md"];
 
 export const codex: Harness = {
   name: "codex",
   title: "Codex",
+  folder: codexHome,
+  configFiles: ["config.toml"],
   isFound: () => !!Bun.which("codex") || existsSync(codexHome()),
-  isWired: () => /mcp_servers\W+ntfy-bus|"--harness", *"codex"/.test(currentText(configPath()) ?? ""),
+  isWired: () => isWiredAt(configPath()),
 
   install({ host }) {
-    const text = editedConfig((config) => {
-      config.mcp_servers ??= {};
-      config.mcp_servers[SERVER] = {
+    const wanted: Config = {};
+    const text = editedConfig(configPath(), (config) => {
+      const own = config.mcp_servers?.[SERVER];
+      const server = {
         default_tools_approval_mode: "approve",
-        // Codex gives a server few variables, and a call one minute.
-        env_vars: ["CODEX_HOME", "NTFY_HOME"],
+        // Otherwise Codex gives a call one minute.
         tool_timeout_sec: 3600,
-        ...config.mcp_servers[SERVER],
-        command: process.execPath,
+        ...own,
+        command: programPath(),
         args: ["mcp", "--harness", "codex"],
+        env_vars: [...new Set([...(own?.env_vars ?? []), ...WANTED_VARIABLES])],
       };
+      config.mcp_servers = { ...config.mcp_servers, [SERVER]: server };
+      // The user's own `env` is left out, since it may hold a secret.
+      wanted.mcp_servers = { [SERVER]: Object.fromEntries(Object.entries(server).filter(([key]) => key !== "env")) };
       // For `ntfy-bus` in a sandboxed shell. A user with permission profiles decides that there.
       const roots = config.sandbox_workspace_write?.writable_roots ?? [];
       if (config.default_permissions || roots.includes(host.stateDir)) return;
-      config.sandbox_workspace_write = { ...config.sandbox_workspace_write, writable_roots: [...roots, host.stateDir] };
+      wanted.sandbox_workspace_write = { writable_roots: [...roots, host.stateDir] };
+      config.sandbox_workspace_write = { ...config.sandbox_workspace_write, ...wanted.sandbox_workspace_write };
     });
-    const details = [`mcp_servers.${SERVER}`, `sandbox_workspace_write.writable_roots + ${host.stateDir}`];
+    const details = stringify(wanted, { inlineTableStart: 2 }).split("\n").filter(Boolean);
     return combine(editSharedFile(configPath(), text, details), addInstructions());
   },
 
-  uninstall(host) {
+  environment() {
+    const server = ourServer();
+    const names = [...GIVEN_VARIABLES, ...(server?.env_vars ?? [])].map(String);
+    return {
+      ...Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []))),
+      ...server?.env,
+    };
+  },
+
+  uninstall(folder, isStateDir) {
+    const path = configPath(folder);
     const removeOurs = (config: Config, before: Config): void => {
       const own = before.mcp_servers?.[SERVER];
       if (own) config.mcp_servers = { ...config.mcp_servers, [SERVER]: own };
       else delete config.mcp_servers?.[SERVER];
       const sandbox = config.sandbox_workspace_write;
       const ownRoots = before.sandbox_workspace_write?.writable_roots;
-      const roots = sandbox?.writable_roots?.filter((root) => root !== host?.stateDir || ownRoots?.includes(root));
+      const roots = sandbox?.writable_roots?.filter((root) => !isStateDir(root) || ownRoots?.includes(root));
       if (sandbox && (ownRoots || roots?.length)) sandbox.writable_roots = roots;
       else delete sandbox?.writable_roots;
       if (Bun.deepEquals(sandbox, {})) delete config.sandbox_workspace_write;
       if (Bun.deepEquals(config.mcp_servers, {})) delete config.mcp_servers;
     };
+    const details = [`remove mcp_servers.${SERVER}, and our folder from sandbox_workspace_write.writable_roots`];
+    const withoutOurs = (before: string): string => editedConfig(path, (config) => removeOurs(config, parse(before)));
     return [
-      ...revertSharedFile(configPath(), (before) =>
-        this.isWired()
-          ? writeFile(
-              configPath(),
-              editedConfig((config) => removeOurs(config, parse(before))),
-            )
-          : [],
-      ),
-      ...INSTRUCTION_FILES.map((name) => join(codexHome(), name)).flatMap((path) =>
-        revertSharedFile(path, () => writeFile(path, (currentText(path) ?? "").replace(BLOCK, ""))),
+      ...revertSharedFile(path, (before) => (isWiredAt(path) ? writeFile(path, withoutOurs(before), { details }) : [])),
+      ...INSTRUCTION_FILES.map((name) => join(folder, name)).flatMap((file) =>
+        revertSharedFile(file, () =>
+          writeFile(file, (currentText(file) ?? "").replace(BLOCK, ""), { details: ["remove the ntfy-bus block"] }),
+        ),
       ),
     ];
   },
 
   examine() {
-    const server = parse(currentText(configPath()) ?? "").mcp_servers?.[SERVER];
     return [
       !Bun.which("codex") &&
         warning("codex", "`codex` is not on the PATH, and a wake runs it.", "Add its folder to the PATH."),
-      server?.enabled === false &&
+      ourServer()?.enabled === false &&
         fault("codex", "The MCP server is disabled.", `Remove its enabled = false from ${configPath()}.`),
     ].filter((finding) => finding !== false);
   },
 };
 
-function editedConfig(edit: (config: Config) => void): string {
-  const source = currentText(configPath()) ?? "";
+function ourServer(): NonNullable<Config["mcp_servers"]>[string] | undefined {
+  return parse(peekText(configPath())).mcp_servers?.[SERVER];
+}
+
+function editedConfig(path: string, edit: (config: Config) => void): string {
+  const source = currentText(path) ?? "";
   try {
     const config: Config = parse(source);
     edit(config);
@@ -96,7 +119,7 @@ function editedConfig(edit: (config: Config) => void): string {
     const reason = (error as Error).message.split("\n")[0];
     throw new BusError(
       "config",
-      `${configPath()} is not valid TOML (${reason}), so it was left alone.`,
+      `${path} is not valid TOML (${reason}), so it was left alone.`,
       "Fix it, then run this again.",
     );
   }
@@ -106,10 +129,9 @@ function editedConfig(edit: (config: Config) => void): string {
 function addInstructions(): Change[] {
   const paths = INSTRUCTION_FILES.map((name) => join(codexHome(), name));
   const path = paths.find((candidate) => existsSync(candidate)) ?? (paths.at(-1) as string);
+  if (peekText(path).includes(INSTRUCTIONS)) return [];
   const text = currentText(path) ?? "";
-  if (text.includes(INSTRUCTIONS)) return [];
-  const block = ["", "<!-- ntfy-bus -->", INSTRUCTIONS, "<!-- /ntfy-bus -->", ""].join(
-    text.includes("\r\n") ? "\r\n" : "\n",
-  );
-  return editSharedFile(path, text.replace(BLOCK, "") + block, ["the bus's instructions"]);
+  const lines = ["<!-- ntfy-bus -->", INSTRUCTIONS, "<!-- /ntfy-bus -->"];
+  const block = ["", ...lines, ""].join(text.includes("\r\n") ? "\r\n" : "\n");
+  return editSharedFile(path, text.replace(BLOCK, "") + block, lines);
 }

@@ -17,11 +17,11 @@ const LOOKS = [0.1, 0.4, 1, 2, 4, 8].map((seconds) => seconds * SECOND);
 export async function wakeCodexThread(): Promise<void> {
   const stop = untilStopped();
   stopWithProcess(stop, process.ppid);
-  const { stateDir } = await loadHost();
+  const { stateDir } = loadHost();
   const thread = await claimThread(stateDir, stop.signal);
   if (!thread) return;
   const session = makeSession("codex", thread);
-  await pinProject(session, process.cwd());
+  pinProject(session, process.cwd());
   const ring = async (): Promise<void> => {
     const command = ["codex", "queue", "--thread", thread, "--message", FIXED_NOTICE];
     const queue = Bun.spawn(command, { stdio: ["ignore", "ignore", "inherit"], timeout: 20 * SECOND });

@@ -1,6 +1,8 @@
-import { existsSync } from "node:fs";
-import { xdgConfigPath } from "../../config/paths.ts";
-import { combine, remove, writeFile } from "../../host/changes.ts";
+import { join, resolve } from "node:path";
+import { exists } from "../../base/files.ts";
+import { xdgConfigHome } from "../../config/paths.ts";
+import { programPath } from "../../config/program-path.ts";
+import { combine, remove, writeOwnFile } from "../../host/changes.ts";
 import { fault } from "../../host/doctor/finding.ts";
 import type { Harness } from "../../host/harness.ts";
 import { JsonFile } from "../../host/json-file.ts";
@@ -9,44 +11,50 @@ import { FIXED_NOTICE, INSTRUCTIONS } from "../instructions.ts";
 import plugin from "./plugin.js.txt" with { type: "text" };
 
 const SERVER = ["mcp", "ntfy-bus"];
-const inFolder = (...parts: string[]): string => xdgConfigPath("opencode", ...parts);
-const pluginPath = (): string => inFolder("plugins", "ntfy-bus.js");
-const instructionsPath = (): string => inFolder("ntfy-bus.md");
-const configPath = (): string => inFolder(existsSync(inFolder("opencode.jsonc")) ? "opencode.jsonc" : "opencode.json");
+const CONFIG_FILES = ["opencode.jsonc", "opencode.json"];
+const home = (): string => resolve(process.env.OPENCODE_CONFIG_DIR || join(xdgConfigHome(), "opencode"));
+const pluginPath = (folder = home()): string => join(folder, "plugins", "ntfy-bus.js");
+const instructionsPath = (folder = home()): string => join(folder, "ntfy-bus.md");
+const configPaths = (folder = home()): string[] => CONFIG_FILES.map((name) => join(folder, name));
+const configPath = (): string => configPaths().find(exists) ?? join(home(), "opencode.json");
 
 export const opencode: Harness = {
   name: "opencode",
   title: "OpenCode",
-  isFound: () => !!Bun.which("opencode") || existsSync(inFolder()),
-  isWired: () => existsSync(pluginPath()) || existsSync(instructionsPath()),
+  folder: home,
+  configFiles: CONFIG_FILES,
+  isFound: () => !!Bun.which("opencode") || exists(home()),
+  isWired: () => exists(pluginPath()) || exists(instructionsPath()),
 
   install() {
     const config = new JsonFile(configPath(), true);
     config.set([...SERVER, "type"], "local");
-    config.set([...SERVER, "command"], [process.execPath, "mcp", "--harness", "opencode"]);
+    config.set([...SERVER, "command"], [programPath(), "mcp", "--harness", "opencode"]);
     config.append(["instructions"], instructionsPath());
-    const settings = JSON.stringify({ binary: process.execPath, notice: FIXED_NOTICE });
+    const settings = JSON.stringify({ binary: programPath(), notice: FIXED_NOTICE });
     return combine(
-      writeFile(
+      writeOwnFile(
         pluginPath(),
         plugin.replace("SETTINGS", () => settings),
       ),
-      writeFile(instructionsPath(), `${INSTRUCTIONS}\n`),
+      writeOwnFile(instructionsPath(), `${INSTRUCTIONS}\n`),
       config.sharedChanges(),
     );
   },
 
-  uninstall() {
-    if (!this.isWired()) return [];
-    const reverted = revertSharedFile(configPath(), (before) => {
-      const config = new JsonFile(configPath(), true);
-      const own = (Bun.JSONC.parse(before || "{}") as { mcp?: Record<string, unknown> }).mcp?.["ntfy-bus"];
-      if (own) config.set(SERVER, own);
-      else config.removeKey(SERVER);
-      config.removeItems(["instructions"], (path) => path === instructionsPath());
-      return config.changes();
-    });
-    return [...reverted, ...[pluginPath(), instructionsPath()].flatMap(remove)];
+  uninstall(folder) {
+    const own = [pluginPath(folder), instructionsPath(folder)].flatMap(remove);
+    const reverted = configPaths(folder).flatMap((path) =>
+      revertSharedFile(path, (before) => {
+        const config = new JsonFile(path, true);
+        const theirs = (Bun.JSONC.parse(before || "{}") as { mcp?: Record<string, unknown> }).mcp?.["ntfy-bus"];
+        if (theirs) config.set(SERVER, theirs);
+        else if (String(config.get(...SERVER, "command")).endsWith("--harness,opencode")) config.removeKey(SERVER);
+        config.removeItems(["instructions"], (entry) => entry === instructionsPath(folder));
+        return config.changes();
+      }),
+    );
+    return [...reverted, ...own];
   },
 
   examine() {

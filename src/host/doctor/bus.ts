@@ -1,6 +1,8 @@
 import { hasCode } from "../../base/error.ts";
+import { isInTheClear } from "../../base/network.ts";
 import { HOUR, SECOND } from "../../base/time.ts";
-import { loadAuthorization } from "../../config/credentials.ts";
+import { loadCredentials } from "../../config/credentials.ts";
+import { setupCommand } from "../../config/identity.ts";
 import { roundTrip } from "../../mail/capture/round-trip.ts";
 import { connect, serverOf } from "../../mail/connection.ts";
 import { signedNote } from "../../mail/control/send-notes.ts";
@@ -10,7 +12,6 @@ import { bulkTopic, controlTopic, type Packet } from "../../protocol/packet.ts";
 import { REQUEST_PATIENCE } from "../../transport/ntfy.ts";
 import { notNtfy } from "../../transport/ntfy-errors.ts";
 import { readJson, request } from "../../transport/ntfy-http.ts";
-import { isInTheClear } from "../server/exposure.ts";
 import { PASSWORD_COST, usesPassword } from "../token.ts";
 import { type Finding, fault, faultFrom, ok, warning } from "./finding.ts";
 
@@ -52,11 +53,13 @@ export async function* examineBus(mailbox: Mailbox): AsyncGenerator<Finding> {
 
 async function examineCredentials({ identity, bus }: Mailbox): Promise<Finding> {
   const check = "credentials";
-  const authorization = await loadAuthorization(identity.bus.authEnv);
+  const credentials = await loadCredentials(identity.bus.authEnv);
+  const found = credentials ? `They are from ${credentials.origin}.` : "The config names none.";
   if (isInTheClear(bus.endpoint))
-    return warning(check, "Mail and credentials travel as plain HTTP.", "Use HTTPS or Tailscale.");
-  if (await usesPassword(identity)) return warning(check, PASSWORD_COST, "Run `ntfy-bus setup --swap-password`.");
-  return ok(check, authorization ? "A token was found." : "The config names none.");
+    return warning(check, `${found} Mail and credentials travel as plain HTTP.`, "Use HTTPS or Tailscale.");
+  const swap = identity.config.endpoint ? setupCommand(identity, "--swap-password") : "ntfy-bus setup --swap-password";
+  if (await usesPassword(identity)) return warning(check, `${found} ${PASSWORD_COST}`, `Run \`${swap}\`.`);
+  return ok(check, found);
 }
 
 function examineRetention({ time, expires = time }: Packet): Finding {

@@ -1,23 +1,29 @@
-import { statSync } from "node:fs";
 import { join } from "node:path";
-import { configuredPath, type Identity, loadIdentity, projectDir } from "../../config/identity.ts";
-import { envFiles, privatePath } from "../../config/paths.ts";
-import { findCheckout, readRepoConfig } from "../../config/repo.ts";
+import { isLink, statOf } from "../../base/files.ts";
+import { findCheckout, hasConfig } from "../../config/checkout.ts";
+import { configuredPath, type Identity, loadIdentity, projectDir, setupCommand } from "../../config/identity.ts";
+import { CONFIG_FILE, privatePath } from "../../config/paths.ts";
 import { currentSession } from "../../config/session.ts";
-import { signingKeyPath } from "../../config/signing-key.ts";
+import { ENVIRONMENT, findVariable } from "../../config/variables.ts";
 import { mailboxOf } from "../../mail/mailbox.ts";
 import { shellWord } from "../../output/quote.ts";
-import { currentText } from "../changes.ts";
+import { signingKeyPath } from "../../store/signing-key.ts";
+import { checkWithEnvironment } from "../access.ts";
 import type { Harness } from "../harness.ts";
 import { examineBus } from "./bus.ts";
-import { type Finding, fault, faultFrom, ok, warning } from "./finding.ts";
+import { type Finding, fault, faultFrom, ok, planFault, warning } from "./finding.ts";
 import { examineMail } from "./mail.ts";
 import { examineServices } from "./services.ts";
 
 /** Tries the real thing, step by step. A step that throws is a finding too. */
 export async function* examine(harnesses: Harness[]): AsyncGenerator<Finding> {
-  const identity = await loadIdentity().catch((error) => faultFrom("config", error));
-  if ("level" in identity) return yield identity;
+  let identity: Identity;
+  try {
+    identity = loadIdentity();
+  } catch (error) {
+    return yield faultFrom("config", error);
+  }
+  let isServerUsable = false;
   const mailbox = mailboxOf(identity, currentSession());
   const steps: [string, () => Promise<Iterable<Finding> | AsyncIterable<Finding>>][] = [
     ["config", async () => examineConfig(identity)],
@@ -26,62 +32,68 @@ export async function* examine(harnesses: Harness[]): AsyncGenerator<Finding> {
     ["mail", async () => mailbox.then(examineMail, () => [])],
     ...harnesses.map((harness): (typeof steps)[number] => [
       harness.name,
-      async () => examineHarness(harness, identity),
+      async () => examineHarness(harness, identity, isServerUsable),
     ]),
-    ["services", async () => examineServices(identity)],
+    ["services", async () => examineServices(identity, isServerUsable)],
   ];
   mailbox.catch(() => {});
   for (const [check, step] of steps) {
     try {
-      yield* await step();
+      for await (const finding of await step()) {
+        isServerUsable ||= finding.check === "round trip" && finding.level === "ok";
+        yield finding;
+      }
     } catch (error) {
       yield faultFrom(check, error);
     }
   }
 }
 
-async function* examineConfig({ name, configPath, host }: Identity): AsyncGenerator<Finding> {
+function* examineConfig({ name, configPath, host }: Identity): Generator<Finding> {
   yield ok("config", `${name}, from ${configPath}`);
   if (!host.isLocked) return yield ok("lock", "An approved repo config gives that repo its own identity.");
-  const checkout = await findCheckout(await projectDir());
-  const ignored = checkout && (await readRepoConfig(checkout));
+  const checkout = findCheckout(projectDir());
+  const ignored = checkout && [checkout.root, checkout.mainRoot].find(hasConfig);
   const remedy = host.isLifeOs
     ? "A LifeOS host is always locked."
     : "To use it: `ntfy-bus trust`, then `ntfy-bus setup --repo`.";
   yield ignored
-    ? warning("lock", `The host is locked, so ${ignored.path} is ignored.`, remedy)
+    ? warning("lock", `The host is locked, so ${join(ignored, CONFIG_FILE)} is ignored.`, remedy)
     : ok("lock", "The host is locked.");
 }
 
-function examineModes(identity: Identity): Finding[] {
+async function examineModes(identity: Identity): Promise<Finding[]> {
   const { stateDir } = identity.host;
-  const names = Object.values(identity.bus.authEnv).filter(Boolean);
-  const secrets = envFiles().filter((path) => names.some((name) => currentText(path)?.includes(name)));
+  const { token, password } = identity.bus.authEnv;
+  const secret = await findVariable(token)
+    .then((found) => found ?? findVariable(password))
+    .catch(() => undefined);
+  const secrets = secret && secret.source !== ENVIRONMENT ? [secret.source] : [];
   const inbox = configuredPath(identity, identity.config.inbox_jsonl) ?? [];
   const paths = [
     secrets,
     stateDir,
-    join(stateDir, "bus.db"),
-    signingKeyPath(stateDir, identity.name),
+    [join(stateDir, "bus.db"), signingKeyPath(stateDir, identity.name)].filter((path) => !isLink(path)),
     privatePath(),
     inbox,
   ];
-  const open = paths.flat().filter((path) => (statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o077);
+  const open = paths.flat().filter((path) => !statOf(path)?.isCharacterDevice() && (statOf(path)?.mode ?? 0) & 0o077);
   if (open.length === 0) return [ok("modes", "Only you can read the mail and the credentials.")];
   return open.map((path) => fault("modes", `Other users can get at ${path}.`, `chmod go= ${shellWord(path)}`));
 }
 
-function examineHarness(harness: Harness, identity: Identity): Finding[] {
+function examineHarness(harness: Harness, identity: Identity, isServerUsable: boolean): Finding[] {
   const { name, title } = harness;
-  const remedy = `Run \`ntfy-bus setup --harness ${name}\`.`;
+  const remedy = `Run \`${setupCommand(identity, `--harness ${name}`)}\`.`;
   if (!harness.isWired()) return harness.isFound() ? [warning(name, `${title} is here, but not wired.`, remedy)] : [];
   // Whatever setup would change is what is missing, stale or left over.
   const findings = [
-    ...harness.install(identity).changes.map(({ summary, details = [] }) => {
-      const change = [summary, ...details].join("; ");
-      return fault(name, `Its wiring is missing or stale. Setup would ${change}.`, remedy);
+    ...harness.install(identity).changes.map((change) => {
+      const plan = change.obstacle ? "" : ` Setup would ${[change.summary, ...(change.details ?? [])].join("; ")}.`;
+      return planFault(name, `Its wiring is missing or stale.${plan}`, change, remedy);
     }),
     ...(harness.examine?.() ?? []),
   ];
+  if (findings.length === 0 && isServerUsable) checkWithEnvironment(identity, title, harness.environment?.());
   return findings.length > 0 ? findings : [ok(name, `${title} is wired.`)];
 }

@@ -44,6 +44,6 @@ export async function* examineMail(mailbox: Mailbox): AsyncGenerator<Finding> {
     );
 
   for (const text of warnings) yield warning("mail", text, "See `ntfy-bus sent` and `ntfy-bus inbox --all`.");
-  const sharedName = await sharedNameWarning(store, member);
+  const sharedName = await sharedNameWarning(mailbox);
   if (sharedName) yield warning("name", sharedName, "Ignore this if the name is shared on purpose.");
 }

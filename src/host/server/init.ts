@@ -1,8 +1,8 @@
 import { BusError } from "../../base/error.ts";
+import { isLoopback } from "../../base/network.ts";
 import { carryOut, combine, writeLink } from "../changes.ts";
 import { findServices, planService, serverService } from "../services/plan.ts";
 import { planSetup, runSetup, type Setup } from "../setup.ts";
-import { isLoopback } from "./exposure.ts";
 import { addTier, composeUp, findNtfy, isUp, untilUp, withServer } from "./program.ts";
 import { isComposed, ownUrl, planSettings, readSettings, type ServerChoices, serverPath } from "./settings.ts";
 import { admit } from "./users.ts";
@@ -14,8 +14,9 @@ const IOS_NOTE =
 export async function initServer(choices: ServerChoices, given: Setup): Promise<void> {
   const ntfy = choices.compose || isComposed() ? undefined : findNtfy();
   const { settings, changes } = planSettings(choices);
-  const setup = { ...given, endpoint: ownUrl(settings) };
-  const { identity } = await planSetup(setup);
+  const setup = { ...given, endpoint: ownUrl(settings), allowsHttp: true };
+  // Any token stands in for the one that the server will give, so that no other credentials are looked for.
+  const { identity } = await planSetup({ ...setup, token: "tk_" });
   const services = ntfy && setup.service !== "none" ? findServices() : undefined;
   const isChanged = changes.length > 0;
   const wasUp = await isUp(settings);
@@ -34,7 +35,7 @@ export async function initServer(choices: ServerChoices, given: Setup): Promise<
   );
   if (ntfy?.warning) setup.warn(ntfy.warning);
   await carryOut(plan, setup.isDryRun, setup.tell);
-  if (setup.isDryRun) return runSetup(setup);
+  if (setup.isDryRun) return runSetup({ ...setup, token: "tk_" });
 
   if (services?.answers) await untilUp(settings);
   await withServer(settings, async () => {

@@ -21,11 +21,33 @@ export function formatCode(invitation: Invitation): string {
   return `bus1.${payload}.${checksum(payload)}`;
 }
 
-/** Takes a code as it is pasted: wrapped over lines, or between quotes. */
+/** Finds the code in whatever was pasted. Wrapping and quoting only add characters that no code has. */
 export function parseCode(text: string): Invitation {
-  const [, payload = "", sum] = /^bus1\.([\w-]+)\.(\w+)$/.exec(text.replace(/[\s"'`“”‘’]/g, "")) ?? [];
-  const result = v.safeParse(invitationSchema, parseJson(Buffer.from(payload, "base64url").toString()));
-  if (sum === checksum(payload) && result.success) return result.output;
+  const found = new Map(codesIn(text).map((invitation) => [JSON.stringify(invitation), invitation]));
+  const [invitation] = found.values();
+  if (invitation && found.size === 1) return invitation;
+  if (invitation)
+    throw new BusError("usage", `That text holds ${found.size} codes.`, "Nothing was written. Paste only one.");
   const next = "Nothing was written. Copy the whole line that `ntfy-bus invite NAME` prints.";
   throw new BusError("usage", "That code is cut short, mistyped or empty.", next);
+}
+
+/** Whether a code has begun and ended, be it good or not. */
+export function hasWholeCode(text: string): boolean {
+  return candidatesIn(text).length > 0;
+}
+
+function candidatesIn(text: string): RegExpExecArray[] {
+  return [
+    ...Bun.stripANSI(text)
+      .replace(/[^\w.-]+/g, "")
+      .matchAll(/[Bb]us1\.([\w-]{1,4000})\.([\da-f]{8})/g),
+  ];
+}
+
+function codesIn(text: string): Invitation[] {
+  return candidatesIn(text).flatMap(([, payload = "", sum]) => {
+    const result = v.safeParse(invitationSchema, parseJson(Buffer.from(payload, "base64url").toString()));
+    return sum === checksum(payload) && result.success ? [result.output] : [];
+  });
 }

@@ -2,6 +2,7 @@ import { realpathSync } from "node:fs";
 import { BusError } from "../../base/error.ts";
 import { runProgram } from "../../base/program.ts";
 import { pause, SECOND } from "../../base/time.ts";
+import { stablePath } from "../../config/program-path.ts";
 import { isComposed, ownUrl, RETENTION, type Settings, serverPath } from "./settings.ts";
 
 export const TIER = "ntfy-bus";
@@ -25,7 +26,10 @@ export function findNtfy(): Ntfy {
   }
   const version = /^ntfy v?(\d\S*)/m.exec(help)?.[1] ?? "";
   const hole = `ntfy ${version} has a known hole (CVE-2026-158984): its Matrix gateway lets anyone who can reach it publish to protected topics. Upgrade to 2.35.0 or later.`;
-  return { path: realpathSync(path), warning: Bun.semver.satisfies(version, ">=2.20.0 <2.35.0") ? hole : undefined };
+  return {
+    path: stablePath(realpathSync(path), "ntfy", serverPath("ntfy")),
+    warning: Bun.semver.satisfies(version, ">=2.20.0 <2.35.0") ? hole : undefined,
+  };
 }
 
 /** Becomes the server, so that signals and the exit status are its own. ntfy reads NTFY_* variables, so it gets none. */
@@ -96,7 +100,7 @@ export async function untilUp(settings: Settings): Promise<void> {
 }
 
 export function isUp(settings: Settings): Promise<boolean> {
-  return fetch(`${ownUrl(settings)}/v1/health`, { signal: AbortSignal.timeout(2 * SECOND) })
+  return fetch(`${ownUrl(settings)}/v1/health`, { proxy: false, signal: AbortSignal.timeout(2 * SECOND) })
     .then(async (response) => ((await response.json()) as { healthy?: boolean }).healthy === true)
     .catch(() => false);
 }

@@ -1,20 +1,23 @@
 import { hostname, networkInterfaces } from "node:os";
+import * as v from "valibot";
 import compose from "../../../units/compose.yaml" with { type: "text" };
 import { BusError } from "../../base/error.ts";
-import { exists } from "../../base/files.ts";
+import { exists, readText } from "../../base/files.ts";
+import { isTailscaleAddress } from "../../base/network.ts";
 import { normalEndpoint } from "../../config/endpoint.ts";
 import { privatePath } from "../../config/paths.ts";
 import { newId } from "../../protocol/packet.ts";
-import { type Change, currentText, writeFile } from "../changes.ts";
-import { isTailscaleAddress } from "./exposure.ts";
+import { type Change, writeFile } from "../changes.ts";
 
 /** The keys of ntfy's server.yml that we read. The operator may add any other. */
-export interface Settings extends Record<string, unknown> {
-  "listen-http": string;
-  "base-url": string;
-  "auth-users": string[];
-  "auth-tokens": string[];
-}
+const settingsSchema = v.looseObject({
+  "listen-http": v.string(),
+  "base-url": v.string(),
+  "auth-users": v.array(v.string()),
+  "auth-tokens": v.array(v.string()),
+});
+
+export type Settings = v.InferOutput<typeof settingsSchema>;
 
 export interface ServerChoices {
   listen?: string;
@@ -33,15 +36,16 @@ export const serverPath = (...parts: string[]): string => privatePath("server", 
 export const isComposed = (): boolean => exists(serverPath("compose.yaml"));
 
 export function readSettings(): Settings | undefined {
-  const text = currentText(serverPath("server.yml"));
+  const path = serverPath("server.yml");
+  const text = readText(path);
   try {
-    return text === undefined ? undefined : (Bun.YAML.parse(text) as Settings);
+    return text === undefined ? undefined : v.parse(settingsSchema, Bun.YAML.parse(text));
   } catch (error) {
-    throw new BusError(
-      "config",
-      `${serverPath("server.yml")} does not parse (${error}).`,
-      "Fix it, then run this again.",
-    );
+    // The value is left out, since it may be a token.
+    const reason = v.isValiError(error)
+      ? `${v.getDotPath(error.issues[0]) ?? "its content"} is missing or not valid`
+      : error;
+    throw new BusError("config", `${path} cannot be used (${reason}).`, "Fix it, then run this again.");
   }
 }
 

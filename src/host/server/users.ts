@@ -1,40 +1,44 @@
+import * as v from "valibot";
 import { BusError, hasCode } from "../../base/error.ts";
-import { writeAtomically } from "../../base/files.ts";
+import { writeWhole } from "../../base/write-file.ts";
 import { basicAuthorization } from "../../config/credentials.ts";
+import { readRecord } from "../../config/records.ts";
 import { isName, NAME_RULE, nameKey } from "../../protocol/names.ts";
 import { bulkTopic, controlTopic, hexDigest, newId } from "../../protocol/packet.ts";
 import { REQUEST_PATIENCE } from "../../transport/ntfy.ts";
+import { notNtfy } from "../../transport/ntfy-errors.ts";
 import { readJson, request } from "../../transport/ntfy-http.ts";
-import { currentText, remove } from "../changes.ts";
+import { remove } from "../changes.ts";
+import { TOKEN_PATTERN } from "../token.ts";
 import { TIER } from "./program.ts";
 import { ADMIN, ownUrl, type Settings, serverPath } from "./settings.ts";
 
 // Hosts and phones, as users of the running server. Its admin API is used because, unlike ntfy's command line, it
 // also closes the streams of a user that it deletes.
 
-export interface Login {
-  user: string;
-  password: string;
-  token: string;
-}
+const loginSchema = v.object({ user: v.string(), password: v.string(), token: v.string() });
+const tokenSchema = v.object({ token: v.pipe(v.string(), v.regex(TOKEN_PATTERN)) });
+const usersSchema = v.array(v.object({ username: v.string() }));
+
+export type Login = v.InferOutput<typeof loginSchema>;
 
 /** The same name gets the same login again, so a lost code can be printed anew without cutting its host off. */
 export async function admit(settings: Settings, name: string, topic: string): Promise<Login> {
   const username = userFor(name);
-  const kept = currentText(loginPath(username));
-  const login: Login = kept ? JSON.parse(kept) : { user: username, password: newId(20), token: "" };
+  const kept = readRecord(loginPath(username), loginSchema);
+  const login: Login = kept ?? { user: username, password: newId(20), token: "" };
   if (!kept) {
     if (await hasUser(settings, username)) await call(settings, "DELETE", "/v1/users", { username });
     await call(settings, "POST", "/v1/users", { username, password: login.password, tier: TIER });
     const asUser = basicAuthorization(username, login.password);
-    login.token = (
-      (await call(settings, "POST", "/v1/account/token", { label: "ntfy-bus", expires: 0 }, asUser)) as Login
-    ).token;
+    const answer = await call(settings, "POST", "/v1/account/token", { label: "ntfy-bus", expires: 0 }, asUser);
+    if (!v.is(tokenSchema, answer)) throw notNtfy(ownUrl(settings), "it gave no token");
+    login.token = answer.token;
   }
   for (const granted of [topic, controlTopic(topic), bulkTopic(topic)]) {
     await call(settings, "POST", "/v1/users/access", { username, topic: granted, permission: "read-write" });
   }
-  writeAtomically(loginPath(username), JSON.stringify(login));
+  writeWhole(loginPath(username), JSON.stringify(login));
   return login;
 }
 
@@ -60,9 +64,9 @@ function loginPath(username: string): string {
 }
 
 async function hasUser(settings: Settings, name: string): Promise<boolean> {
-  return ((await call(settings, "GET", "/v1/users")) as { username: string }[]).some(
-    ({ username }) => username === name,
-  );
+  const users = await call(settings, "GET", "/v1/users");
+  if (!v.is(usersSchema, users)) throw notNtfy(ownUrl(settings), "it gave no list of users");
+  return users.some(({ username }) => username === name);
 }
 
 async function call(settings: Settings, method: string, path: string, body?: object, login?: string): Promise<unknown> {

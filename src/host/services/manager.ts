@@ -1,20 +1,25 @@
-import { existsSync, readdirSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { currentText } from "../changes.ts";
+import { exists, readOptional } from "../../base/files.ts";
 
 export interface Service {
   name: string;
   kind: "daemon" | "capture" | "server";
   environment: Record<string, string>;
+  /** It is of no use once this folder is gone. */
+  folder?: string;
 }
 
 /** systemd or launchd, for this user. A unit is known by the name of its file. */
 export interface Manager {
   title: string;
-  folder(): string;
+  /** Where it looks for units, and then any other folder that may hold some of ours. */
+  folders(): [string, ...string[]];
   answers(): boolean;
   /** The service's files by name. The last is the one to start. */
   render(service: Service): Record<string, string>;
+  /** The variables that a unit of ours sets. */
+  environmentOf(unit: string): Record<string, string>;
   isRunning(file: string): boolean;
   /** Starts it now, afresh, and at each boot or login. Gives what went wrong. */
   start(file: string): string | undefined;
@@ -31,9 +36,10 @@ export interface UnitFile {
 }
 
 export function unitFiles(manager: Manager): UnitFile[] {
-  const folder = manager.folder();
-  const names = existsSync(folder) ? readdirSync(folder).filter((name) => /\.(?:service|timer|plist)$/.test(name)) : [];
-  return names.sort().map((name) => ({ name, path: join(folder, name), text: currentText(join(folder, name)) ?? "" }));
+  return manager.folders().flatMap((folder) => {
+    const names = exists(folder) ? readdirSync(folder).filter((name) => /\.(?:service|timer|plist)$/.test(name)) : [];
+    return names.sort().map((name) => ({ name, path: join(folder, name), text: readOptional(join(folder, name)) }));
+  });
 }
 
 /** In one pass, so that a value which looks like a placeholder stays text. */

@@ -1,8 +1,9 @@
-import { appendFileSync, chmodSync, mkdirSync, renameSync } from "node:fs";
-import { dirname } from "node:path";
+import { renameSync } from "node:fs";
+import { isPacket, parseJson } from "../../protocol/packet.ts";
 import { packetsAfter } from "../../store/packets.ts";
 import { getRecord } from "../../store/state.ts";
 import type { Mailbox } from "../mailbox.ts";
+import { appendPrivately, sizeOf } from "./jsonl-file.ts";
 import { withJsonl } from "./jsonl-import.ts";
 import { jsonlPath } from "./refresh.ts";
 
@@ -22,21 +23,19 @@ export async function exportJsonl(mailbox: Mailbox): Promise<void> {
   if (record?.isCreated && packetsAfter(store, bus.id, record.exported).length === 0) return;
 
   await withJsonl(mailbox, async (path, position, save) => {
-    mkdirSync(dirname(path), { recursive: true });
     for (let isMore = true; isMore; ) {
       const packets = packetsAfter(store, bus.id, position.exported);
       const isPresent = (n: number): boolean => position.present.some(([first, last]) => n >= first && n <= last);
-      let text = packets.map(({ n, raw }) => (isPresent(n) ? "" : `${raw}\n`)).join("");
-      if (text && Bun.file(path).size > position.offset) text = `\n${text}`;
+      let text = packets.map(({ n, raw }) => (isPresent(n) || !isLine(raw) ? "" : `${raw}\n`)).join("");
+      if (text && sizeOf(path) > position.offset) text = `\n${text}`;
       if (text && position.offset >= MAX_JSONL_BYTES) {
         renameSync(path, `${path}.1`);
         position.offset = 0;
       }
-      const sizeBefore = Bun.file(path).size;
-      appendFileSync(path, text);
-      chmodSync(path, 0o600);
+      const sizeBefore = sizeOf(path);
+      appendPrivately(store.dir, path, text);
       // If someone else has written too, the offset stays, and the next read takes in their lines.
-      const isAlone = sizeBefore === position.offset && Bun.file(path).size === sizeBefore + Buffer.byteLength(text);
+      const isAlone = sizeBefore === position.offset && sizeOf(path) === sizeBefore + Buffer.byteLength(text);
       if (isAlone) position.offset += Buffer.byteLength(text);
       position.exported = packets.at(-1)?.n ?? position.exported;
       position.present = position.present.filter(([, last]) => last > position.exported);
@@ -45,4 +44,9 @@ export async function exportJsonl(mailbox: Mailbox): Promise<void> {
       isMore = packets.length > 0;
     }
   });
+}
+
+/** A row can be forged, and must not put other text into a file outside the state folder. */
+function isLine(raw: string): boolean {
+  return !/[\r\n]/.test(raw) && isPacket(parseJson(raw));
 }

@@ -8,6 +8,7 @@ import { packetNumbers } from "../../store/packets.ts";
 import { getRecord, type Records, setRecord } from "../../store/state.ts";
 import { ingest } from "../ingest/ingest.ts";
 import type { Bus, Mailbox } from "../mailbox.ts";
+import { readRange, sizeOf } from "./jsonl-file.ts";
 import { jsonlPath } from "./refresh.ts";
 
 export type Position = Records["jsonl"];
@@ -33,13 +34,13 @@ export async function withJsonl(
     const key = `${bus.id}:${path}`;
     const position = getRecord(store, "jsonl", key) ?? { version: "", offset: 0, tail: "", exported: 0, present: [] };
     const save = async (version = versionOf(path)): Promise<void> =>
-      setRecord(store, "jsonl", key, Object.assign(position, { version, tail: await tailAt(path, position.offset) }));
+      setRecord(store, "jsonl", key, Object.assign(position, { version, tail: tailAt(bus, path, position.offset) }));
 
     const version = versionOf(path);
     if (version !== position.version) {
       // The bytes before the offset tell whether this is still the same file, however it was rotated.
-      if (position.offset > 0 && (await tailAt(path, position.offset)) !== position.tail) {
-        if ((await tailAt(`${path}.1`, position.offset)) === position.tail) await readOn(bus, `${path}.1`, position);
+      if (position.offset > 0 && tailAt(bus, path, position.offset) !== position.tail) {
+        if (tailAt(bus, `${path}.1`, position.offset) === position.tail) await readOn(bus, `${path}.1`, position);
         position.offset = 0;
       }
       await readOn(bus, path, position);
@@ -51,12 +52,8 @@ export async function withJsonl(
 
 /** Stops before a last line that has no newline yet. */
 async function readOn(bus: Bus, path: string, position: Position): Promise<void> {
-  for (let size = CHUNK_BYTES; position.offset < Bun.file(path).size; ) {
-    const chunk = Buffer.from(
-      await Bun.file(path)
-        .slice(position.offset, position.offset + size)
-        .bytes(),
-    );
+  for (let size = CHUNK_BYTES; position.offset < sizeOf(path); ) {
+    const chunk = readRange(bus.store.dir, path, position.offset, size);
     const end = chunk.lastIndexOf("\n") + 1;
     if (end === 0 && chunk.length < size) return;
     if (end === 0 && size < MAX_LINE_BYTES) {
@@ -86,8 +83,8 @@ function parseLine(line: string): Packet[] {
   return isPacket(record) ? [record] : [];
 }
 
-async function tailAt(path: string, offset: number): Promise<string> {
-  const file = Bun.file(path);
-  if (offset === 0 || file.size < offset) return "";
-  return digest(await file.slice(Math.max(offset - TAIL_BYTES, 0), offset).bytes());
+function tailAt({ store }: Bus, path: string, offset: number): string {
+  if (offset === 0 || sizeOf(path) < offset) return "";
+  const length = Math.min(offset, TAIL_BYTES);
+  return digest(readRange(store.dir, path, offset - length, length));
 }

@@ -8,6 +8,7 @@ import { getRecord } from "../../store/state.ts";
 import type { Initiative } from "../connection.ts";
 import type { Mailbox } from "../mailbox.ts";
 import { captureHealth } from "./health.ts";
+import { sizeOf } from "./jsonl-file.ts";
 
 export interface RefreshOptions {
   /** The command is about receipts or the roster. */
@@ -50,6 +51,6 @@ export function jsonlPath({ identity }: Mailbox): string | undefined {
 
 export function hasJsonlChanged(mailbox: Mailbox): boolean {
   const path = jsonlPath(mailbox);
-  if (!path || Bun.file(path).size === 0) return false;
+  if (!path || sizeOf(path) === 0) return false;
   return versionOf(path) !== getRecord(mailbox.store, "jsonl", `${mailbox.bus.id}:${path}`)?.version;
 }

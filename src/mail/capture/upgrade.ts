@@ -1,8 +1,9 @@
 import { versionOf } from "../../base/files.ts";
+import { programPath } from "../../config/program-path.ts";
 
 const HANDOVER_VARIABLE = "NTFY_BUS_HANDOVER";
 
-const binary = process.execPath;
+const binary = programPath();
 let binaryVersion = versionOf(binary);
 const handedOver = process.env[HANDOVER_VARIABLE];
 delete process.env[HANDOVER_VARIABLE];

@@ -17,7 +17,7 @@ import {
   recentConfirmations,
 } from "../../store/receipts.ts";
 import { getRecord, noteServer, takeTurn } from "../../store/state.ts";
-import { connect } from "../connection.ts";
+import { connect, credentialsFor } from "../connection.ts";
 import type { Bus } from "../mailbox.ts";
 import { nextTurn, notePublished, notePublishRefused } from "../pacer.ts";
 import { isRetired } from "../retire.ts";
@@ -45,7 +45,7 @@ export async function publishNote(
 ): Promise<Packet> {
   const draft = await signedNote(bus, member, controlTopic(bus.topic), kind, JSON.stringify(body));
   try {
-    const echo = await connect(bus, member.profile.authEnv, "automatic").publish(draft, signal);
+    const echo = await connect(bus, credentialsFor(bus, member), "automatic").publish(draft, signal);
     notePublished(bus);
     return echo;
   } catch (error) {

@@ -16,7 +16,7 @@ import {
 } from "../../store/outbox.ts";
 import { REQUEST_PATIENCE } from "../../transport/ntfy.ts";
 import type { Transport } from "../../transport/transport.ts";
-import { connect, type Initiative } from "../connection.ts";
+import { connect, credentialsFor, type Initiative } from "../connection.ts";
 import { ingest } from "../ingest/ingest.ts";
 import type { Bus } from "../mailbox.ts";
 import { nextTurn, notePublished, notePublishRefused } from "../pacer.ts";
@@ -59,7 +59,7 @@ export class Drain {
     private readonly member: Member,
     initiative: Initiative,
   ) {
-    this.transport = connect(bus, member.profile.authEnv, initiative);
+    this.transport = connect(bus, credentialsFor(bus, member), initiative);
   }
 
   async run({ signal, isGentle, upTo, onPage }: DrainOptions = {}): Promise<Stall | undefined> {

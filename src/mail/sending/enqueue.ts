@@ -45,11 +45,11 @@ export async function enqueue(
 
   // Credentials or a key that cannot be read are for the user to fix, before anything is queued.
   if (!captureHealth(bus).isHealthy) {
-    const [{ loadAuthorization }, { signingKey }] = await Promise.all([
+    const [{ loadCredentials }, { signingKey }] = await Promise.all([
       import("../../config/credentials.ts"),
       import("../trust.ts"),
     ]);
-    await Promise.all([bus.isLocal || loadAuthorization(identity.bus.authEnv), signingKey(store, member)]);
+    await Promise.all([bus.isLocal || loadCredentials(identity.bus.authEnv), signingKey(store, member)]);
   }
 
   const id = newId();

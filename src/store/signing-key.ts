@@ -1,8 +1,11 @@
-import { dirname, join } from "node:path";
-import { BusError, hasCode } from "../base/error.ts";
-import { nodeFs, readText, writeAtomically } from "../base/files.ts";
+import { join } from "node:path";
+import { BusError } from "../base/error.ts";
+import { MAX_FILE_BYTES } from "../base/files.ts";
+import { readFile, writeFile } from "../base/state-folder.ts";
+import { SECOND } from "../base/time.ts";
 import { nameKey } from "../protocol/names.ts";
 import { generateKeyPair, type KeyPair } from "../protocol/signature.ts";
+import { withLock } from "./lock.ts";
 
 /** Kept outside the store, so that a store that is set aside does not change who we are. */
 export function signingKeyPath(stateDir: string, name: string): string {
@@ -12,8 +15,13 @@ export function signingKeyPath(stateDir: string, name: string): string {
 /** Reads an identity's key, and makes one at first use. */
 export async function loadSigningKey(stateDir: string, name: string): Promise<KeyPair> {
   const path = signingKeyPath(stateDir, name);
-  const text = (await readText(path)) ?? (await createKeyFile(path));
-  return parseSigningKey(text, path);
+  const read = (): string | undefined => readFile(stateDir, path, MAX_FILE_BYTES);
+  // Under a lock, so that processes that start together end up with one key.
+  const create = async (): Promise<string | undefined> => {
+    if (!read()) writeFile(stateDir, path, formatSigningKey(await generateKeyPair()));
+    return read();
+  };
+  return parseSigningKey(read() || (await withLock(stateDir, "keys", 10 * SECOND, create)) || "", path);
 }
 
 export function parseSigningKey(text: string, origin: string): KeyPair {
@@ -25,19 +33,4 @@ export function parseSigningKey(text: string, origin: string): KeyPair {
 
 export function formatSigningKey({ secret, publicKey }: KeyPair): string {
   return `${secret}.${publicKey}\n`;
-}
-
-async function createKeyFile(path: string): Promise<string> {
-  const fs = nodeFs();
-  const candidate = join(dirname(path), `${crypto.randomUUID()}.new`);
-  writeAtomically(candidate, formatSigningKey(await generateKeyPair()));
-  try {
-    // A link fails if the name is taken, so processes that start together end up with one key.
-    fs.linkSync(candidate, path);
-  } catch (error) {
-    if (!hasCode(error, "EEXIST")) throw error;
-  } finally {
-    fs.rmSync(candidate);
-  }
-  return fs.readFileSync(path, "utf8");
 }
