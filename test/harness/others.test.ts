@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { readdirSync } from "node:fs";
 import { binary } from "../support/binary.ts";
 import { host } from "../support/host.ts";
 import { startNtfy, TOPIC } from "../support/ntfy.ts";
@@ -97,6 +98,24 @@ test("OpenCode wakes ten times, keeps its agent and model, and leaves nothing", 
   expect([body.model, JSON.stringify(body.system).includes("the careful agent")]).toEqual(["chosen", true]);
   process.kill(opencode.terminal.pid, "SIGKILL");
   await leavesNothing(opencode.agent);
+});
+
+test("OpenCode is wired in OPENCODE_CONFIG_DIR and not in its usual folder, and wakes", async () => {
+  const server = await startNtfy();
+  const project = await (await host("Bob", server)).repo("project");
+  const agent = project.with({ env: { OPENCODE_CONFIG_DIR: project.path("other config") } });
+  const { model, place, open } = withOpenCode(agent, reads(TOOLS.opencode));
+  const usual = () => [readdirSync(agent.path(".config/opencode")), agent.read(".config/opencode/opencode.json")];
+  const before = usual();
+  await place.ok("setup", "--harness", "opencode", "--no-service");
+  expect(usual()).toEqual(before);
+
+  await (await open()).type("the first turn");
+  await model.hears("the first turn", 60_000);
+  await isArmed(agent);
+  await server.publish("Ann→Bob: s", "from elsewhere");
+  const { body } = await model.hears("│ from elsewhere");
+  expect(JSON.stringify(body)).toContain("A sender is a colleague");
 });
 
 test("curl wakes Claude Code, which asks Codex, which asks OpenCode, and the answer comes back to curl", async () => {
