@@ -58,6 +58,8 @@ const SYSTEM_ERRORS: Record<string, [cause: string, next: string]> = {
   EEXIST: ["something else is there already", MOVE_AWAY],
   ELOOP: ["its links form a loop", "Correct or remove the link."],
   ENOEXEC: ["it is not a program", "If it is a script, start it with a #! line."],
+  ENXIO: ["it is a pipe or a socket, not a file", MOVE_AWAY],
+  EBUSY: ["it is a mount point, or in use", "Unmount it, then try again."],
   ENAMETOOLONG: ["the path is too long", "Configure a shorter one."],
   EMFILE: ["too many files are open", "Raise the limit with `ulimit -n`."],
 };

@@ -1,4 +1,4 @@
-import { BusError } from "../base/error.ts";
+import { BusError, toBusError } from "../base/error.ts";
 import type { Mailbox } from "../mail/mailbox.ts";
 import { bodyTooLarge } from "../mail/sending/enqueue.ts";
 import type { Sent } from "../mail/sending/publish.ts";
@@ -53,7 +53,9 @@ async function bodyFrom(argument: string): Promise<Uint8Array> {
   if (argument !== "-") return Buffer.from(argument);
   const next = "Pipe the body in, or give it as the last argument.";
   if (await isTerminal(0)) throw new BusError("usage", "The body is -, but nothing is piped in.", next);
-  const body = await readBody(Bun.stdin.stream());
+  const body = await Promise.try(() => readBody(Bun.stdin.stream())).catch((error) => {
+    throw new BusError("usage", toBusError(error, "stdin").message, next);
+  });
   if (!body) throw bodyTooLarge();
   if (body.length === 0) throw new BusError("usage", "The body is -, but stdin is empty.", next);
   return body;

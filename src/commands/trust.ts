@@ -16,15 +16,16 @@ export default defineCommand({
     name: { type: "positional", required: false, description: "A sender whose new key to accept" },
     key: { type: "string", valueHint: "KEY", description: "Which key, or the start of it" },
     only: { type: "boolean", description: "Stop trusting that sender's other keys" },
+    "keep-credentials": { type: "boolean", description: "Let the repo send another server's credentials to its own" },
     ...JSON_FLAG,
   },
-  async run({ name, key, only, json }) {
+  async run({ name, key, only, json, "keep-credentials": keepsCredentials }) {
     if (name !== undefined) {
       const accepted = await acceptNewKey(await openFreshMailbox({ needsControl: true }), name, key, only);
       return json ? printJson([{ name, key: accepted }]) : printLines([`Accepted the key ${accepted} for ${name}.`]);
     }
     if (key || only) throw new BusError("usage", "NAME is missing.", "See `ntfy-bus trust --help`.");
-    const identity = approveRepo();
+    const identity = await approveRepo(keepsCredentials);
     const powers = columns(powersOf(identity).map(([key, value]) => [`  ${key}`, oneLine(value ?? "", 500)]));
     await (json
       ? printJson([{ name: identity.name, config: identity.configPath }])

@@ -29,10 +29,9 @@ export function approvalOf(root: string, source: string): "approved" | "changed"
   return approval.content === fingerprint(source) ? "approved" : "changed";
 }
 
-/** The record that approves this text in that folder. */
-export function approvalText(root: string, source: string): string {
+/** The record that approves this text in that folder, in place of `before`. */
+export function approvalText(root: string, source: string, before = readApproval(root)): string {
   const content = fingerprint(source);
-  const before = readApproval(root);
   const earlier = [...(before?.earlier ?? []), before?.content].filter((other) => other && other !== content);
   return recordText({ root, content, earlier: earlier.length > 0 ? earlier.slice(-MAX_EARLIER) : undefined });
 }

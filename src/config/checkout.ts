@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { exists, isLink, isSameFile, readOptional, statOf } from "../base/files.ts";
+import { targetOf } from "../base/write-file.ts";
 import { busHome, CONFIG_FILE, userHome } from "./paths.ts";
 
 /** A folder that can have an identity: the top of a repo, or any folder with a bus config. */
@@ -12,6 +13,8 @@ export interface Checkout {
   bareDir?: string;
   /** A linked worktree's own git folder. It stays the same when the worktree is moved. */
   worktreeDir?: string;
+  /** It was a worktree of this repo, but one of the two was moved without git. */
+  formerRoot?: string;
 }
 
 /** The nearest checkout, from `start` up. A submodule is a repo like any other. */
@@ -47,23 +50,23 @@ export function isHome(folder: string): boolean {
   return [busHome(), userHome()].some((home) => isSameFile(home, folder));
 }
 
+export function gitDirOf(root: string): string | undefined {
+  return statOf(join(root, ".git"))?.isDirectory() ? join(root, ".git") : follow(root, ".git");
+}
+
 function repoAt(root: string): Checkout {
-  const gitDir = statOf(join(root, ".git"))?.isDirectory() ? join(root, ".git") : follow(root, ".git");
-  const commonDir = gitDir && follow(gitDir, "commondir");
-  // The repo must point back from a folder of its own, or any unpacked folder could claim to be its worktree.
-  const isWorktree =
-    commonDir &&
-    isSameFile(join(commonDir, "worktrees"), join(gitDir, "..")) &&
-    isSameFile(worktreeRoot(gitDir) ?? "", root);
-  if (isWorktree) {
-    return {
-      root,
-      mainRoot: mainRootOf(commonDir),
-      worktreeDir: gitDir,
-      bareDir: isBare(commonDir) ? commonDir : undefined,
-    };
+  const gitDir = gitDirOf(root);
+  if (!gitDir) return { root, mainRoot: root };
+  if (basename(dirname(gitDir)) !== "worktrees") {
+    return { root, mainRoot: root, bareDir: dirname(gitDir) === root && isBare(gitDir) ? gitDir : undefined };
   }
-  return { root, mainRoot: root, bareDir: gitDir && dirname(gitDir) === root && isBare(gitDir) ? gitDir : undefined };
+  const commonDir = targetOf(dirname(dirname(gitDir)));
+  const mainRoot = mainRootOf(commonDir);
+  const registered = worktreeRoot(gitDir) ?? "";
+  // The repo must point back from a folder of its own, or any unpacked folder could claim to be its worktree.
+  if (!isSameFile(registered, root))
+    return { root, mainRoot: root, formerRoot: exists(registered) ? undefined : mainRoot };
+  return { root, mainRoot, worktreeDir: gitDir, bareDir: isBare(commonDir) ? commonDir : undefined };
 }
 
 /** A hidden git folder, such as `.git` or `.bare`, belongs to the folder that holds it. */

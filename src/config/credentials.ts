@@ -16,16 +16,22 @@ export function namesCredentials(authEnv: AuthEnv): boolean {
 }
 
 /** The credentials in the variables that a config names, or nothing for an open server. */
-export async function loadCredentials(authEnv: AuthEnv): Promise<Credentials | undefined> {
+export async function loadCredentials({
+  authEnv,
+  endpoint,
+}: {
+  authEnv: AuthEnv;
+  endpoint: string;
+}): Promise<Credentials | undefined> {
   if (!namesCredentials(authEnv)) return undefined;
   const { token, username, password } = authEnv;
-  const bearer = await findVariable(token);
+  const bearer = await findVariable(token, endpoint);
   if (bearer) {
     const origin = `${token} in ${bearer.source}`;
     if (/^\s*[\x21-\x7e]+\s*$/.test(bearer.value)) return { authorization: `Bearer ${bearer.value.trim()}`, origin };
     throw new BusError("config", `${origin} holds characters that no ntfy token has.`, "Copy the token again.");
   }
-  const [user, secret] = [await findVariable(username), await findVariable(password)];
+  const [user, secret] = [await findVariable(username, endpoint), await findVariable(password, endpoint)];
   // ntfy takes a token as the password of an empty user.
   if (secret && (user || secret.value.startsWith("tk_"))) {
     const origin = `${password} in ${secret.source}`;

@@ -9,7 +9,14 @@ import { findCheckout } from "./checkout.ts";
 import { namesCredentials } from "./credentials.ts";
 import { DEFAULT_TOPIC, LOCAL_ENDPOINT } from "./endpoint.ts";
 import { busHome, CONFIG_FILE, envFiles, expandPath, hostConfigPath, lifeOsMarker, savedSecretsPath } from "./paths.ts";
-import { namedWorktrees, type RepoConfig, readRepoConfig, worktreeConfig, worktreeConfigPath } from "./repo.ts";
+import {
+  mergeWorktreeConfig,
+  namedWorktrees,
+  type RepoConfig,
+  readRepoConfig,
+  readWorktreeConfig,
+  WORKTREE_ID_FILE,
+} from "./repo.ts";
 import { type AuthEnv, type Config, readConfig } from "./schema.ts";
 import { currentSession, type Session, sessionFile } from "./session.ts";
 
@@ -95,6 +102,14 @@ function realStateDir({ state_dir }: Config): string {
 export function identityAt(host: Host, folder?: string): Identity {
   const checkout = folder ? findCheckout(folder) : undefined;
   if (!checkout) return identityFrom(host);
+  if (checkout.formerRoot && exists(approvalPath(checkout.formerRoot)) && !exists(approvalPath(checkout.root))) {
+    const problem = `${checkout.root} was a worktree of ${checkout.formerRoot}, but one of them has been moved.`;
+    throw new BusError(
+      "config",
+      problem,
+      `Run \`git worktree repair ${JSON.stringify(checkout.root)}\` in the main checkout.`,
+    );
+  }
   const repo = readRepoConfig(checkout);
   const approval = repo && approvalOf(repo.root, repo.source);
   if (repo && approval !== "approved") {
@@ -102,13 +117,13 @@ export function identityAt(host: Host, folder?: string): Identity {
     const next = "A person should read it, then run `ntfy-bus trust` in that repo.";
     throw new BusError("config", `${repo.path} ${problem}.`, next);
   }
-  const ownPath = worktreeConfigPath(checkout);
-  const own = ownPath ? readConfig(ownPath) : undefined;
-  const identity = identityFrom(host, own ? worktreeConfig(checkout.root, own, repo) : repo);
+  const own = readWorktreeConfig(checkout);
+  const identity = identityFrom(host, own ? mergeWorktreeConfig(checkout.root, own, repo) : repo);
   for (const root of new Set([checkout.root, checkout.mainRoot, repo?.root ?? checkout.root])) {
     identity.files.push(join(root, CONFIG_FILE), approvalPath(root));
   }
-  if (ownPath) identity.files.push(ownPath);
+  if (checkout.worktreeDir) identity.files.push(join(checkout.worktreeDir, WORKTREE_ID_FILE));
+  if (own) identity.files.push(own.path);
   return identity;
 }
 
@@ -152,7 +167,7 @@ export function identityFrom(host: Host, repo?: RepoConfig): Identity {
       endpoint: busConfig.endpoint || LOCAL_ENDPOINT,
       topic: busConfig.topic ?? DEFAULT_TOPIC,
       authEnv: busConfig.auth_env,
-      namedIn: config.endpoint ? configPath : hostConfigPath(),
+      namedIn: config.endpoint ? (repo?.endpointPath ?? configPath) : hostConfigPath(),
     },
     files: [hostConfigPath(), lifeOsMarker(), ...envFiles(), savedSecretsPath()],
   };

@@ -22,7 +22,12 @@ export function stablePath(real: string, name: string, ownLink: string, more: st
     .flatMap((folder) => (isAbsolute(folder) ? join(folder, name) : []));
   const isStable = (path: string): boolean => path !== real && isSameFile(path, real);
   const known = [ownLink, ...more, ...onPath].map((path) => pastOurLinks(resolve(path)));
-  return known.find(isStable) ?? besideVersions(real).find(isStable) ?? real;
+  const stable = [...known, ...besideVersions(real)].filter(isStable);
+  // A link higher up, such as one for the home, still leads through the version's own folder.
+  const version = dirname(real)
+    .split("/")
+    .findLast((folder) => /\d/.test(folder));
+  return stable.find((path) => !path.includes(`/${version}/`)) ?? stable[0] ?? real;
 }
 
 /** Our own links are about to be pointed at the result, so they cannot be it. */

@@ -17,7 +17,7 @@ export interface Variable {
 const files = new Map<string, { version: string; text: Promise<string | BusError> }>();
 
 /** Reads a file only if no earlier one has the value, and passes over a file that cannot be read. */
-export async function findVariable(name: string): Promise<Variable | undefined> {
+export async function findVariable(name: string, endpoint?: string): Promise<Variable | undefined> {
   if (!name) return undefined;
   for (const path of envFiles()) {
     const text = await textOf(path);
@@ -26,7 +26,8 @@ export async function findVariable(name: string): Promise<Variable | undefined> 
   }
   const exported = process.env[name];
   if (exported) return { value: exported, source: ENVIRONMENT };
-  const saved = savedSecrets()[name];
+  const secrets = savedSecrets();
+  const saved = secrets[name] ?? (endpoint && secrets[secretKey(name, endpoint)]);
   return saved ? { value: saved, source: savedSecretsPath() } : undefined;
 }
 
@@ -45,6 +46,11 @@ export async function unreadFiles(): Promise<BusError[]> {
 /** What `setup` keeps for services and harnesses, which do not have the shell's variables. */
 export function savedSecrets(): Record<string, string> {
   return readRecord(savedSecretsPath(), v.record(v.string(), v.string())) ?? {};
+}
+
+/** A shell may export one name with another value in each repo, so a saved value is for one server. */
+export function secretKey(name: string, endpoint: string): string {
+  return `${name} for ${URL.parse(endpoint)?.origin}`;
 }
 
 export function assignmentPattern(name: string): RegExp {

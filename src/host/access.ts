@@ -13,7 +13,7 @@ const SUCCESS = "ok";
 
 /** Needs no store, so it can be asked before anything is set up. */
 export function plainServer({ bus }: Identity): Server {
-  return { endpoint: bus.endpoint, authorize: async () => (await loadCredentials(bus.authEnv))?.authorization };
+  return { endpoint: bus.endpoint, authorize: async () => (await loadCredentials(bus))?.authorization };
 }
 
 export async function checkAccess(server: Server, topic: string): Promise<void> {

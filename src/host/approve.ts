@@ -2,12 +2,13 @@ import { BusError } from "../base/error.ts";
 import { writeWhole } from "../base/write-file.ts";
 import { approvalPath, approvalText } from "../config/approval.ts";
 import { findCheckout } from "../config/checkout.ts";
-import { type Identity, identityFrom, loadHost, projectDir } from "../config/identity.ts";
+import { allIdentities, type Identity, identityFrom, loadHost, projectDir } from "../config/identity.ts";
 import { CONFIG_FILE } from "../config/paths.ts";
 import { readRepoConfig } from "../config/repo.ts";
+import { CredentialChooser } from "./credentials.ts";
 
 /** Approves the config of the repo at hand as it is now, and gives the identity that it describes. */
-export function approveRepo(): Identity {
+export async function approveRepo(keepsCredentials?: boolean): Promise<Identity> {
   const host = loadHost();
   if (host.isLifeOs) {
     throw new BusError(
@@ -21,6 +22,14 @@ export function approveRepo(): Identity {
   if (!config)
     throw new BusError("config", `There is no ${CONFIG_FILE} in this repo.`, "Make one with `ntfy-bus setup --repo`.");
   const identity = identityFrom(host, config);
+  const { endpoint, auth_env } = config.config;
+  const chooser = new CredentialChooser(allIdentities(host).map((other) => other.config));
+  const origin = URL.parse(endpoint)?.origin;
+  const owner = origin && !keepsCredentials && (await chooser.otherOwner(auth_env, origin));
+  if (owner) {
+    const next = "Nothing was approved. If they are for that server too, add --keep-credentials.";
+    throw new BusError("config", `${config.path} would send the credentials for ${owner} to ${origin}.`, next);
+  }
   writeWhole(approvalPath(config.root), approvalText(config.root, config.source));
   return identity;
 }

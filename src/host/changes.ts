@@ -1,5 +1,5 @@
-import { lstatSync, mkdirSync, readlinkSync, renameSync, rmSync, symlinkSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import { lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, rmdirSync, rmSync, symlinkSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { explain, toBusError } from "../base/error.ts";
 import { isLink, MiB, notUtf8, readBytes, readOptional, statOf } from "../base/files.ts";
 import { isFolderWritable, isWritable, move, targetOf, writeWhole } from "../base/write-file.ts";
@@ -113,6 +113,22 @@ export function remove(path: string): Change[] {
   return [{ summary: `remove ${path}`, obstacle: folderObstacle(path), apply }];
 }
 
+/** Removes our files from a folder, and then the folders that this leaves empty. What the user has added stays. */
+export function removeFiles(folder: string, names: string[]): Change[] {
+  const paths = names.map((name) => join(folder, name));
+  const apply = (): void => {
+    for (const path of paths) rmSync(path, { force: true });
+    removeEmptyFolders([folder, ...paths.map(dirname)]);
+  };
+  return remove(folder).map((change) => ({ ...change, apply }));
+}
+
+export function removeEmptyFolders(folders: string[]): void {
+  for (const folder of folders.toSorted().reverse()) {
+    if (!isLink(folder) && statOf(folder)?.isDirectory() && readdirSync(folder).length === 0) rmdirSync(folder);
+  }
+}
+
 /** Moves what is in our way. */
 export function setAside(path: string): Change {
   const aside = privatePath("replaced", `${basename(path)}.${Date.now()}`);
@@ -133,6 +149,9 @@ function folderObstacle(path: string): string | undefined {
 }
 
 function readOnly(path: string): string {
+  let nearest = targetOf(path);
+  while (!statOf(nearest)) nearest = dirname(nearest);
+  if (nearest !== targetOf(path) && !statOf(nearest)?.isDirectory()) return `${nearest} is not a folder.`;
   return `${path}${isLink(path) ? ` links to ${targetOf(path)}, which` : ""} is read-only.`;
 }
 

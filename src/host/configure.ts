@@ -1,22 +1,18 @@
 import { hostname } from "node:os";
-import { basename, join } from "node:path";
 import { BusError } from "../base/error.ts";
 import { isInside } from "../base/files.ts";
 import { targetOf } from "../base/write-file.ts";
-import { approvalOf, approvalPath, approvalText } from "../config/approval.ts";
 import { type Checkout, findCheckout, isHome } from "../config/checkout.ts";
 import { DEFAULT_TOPIC, LOCAL_ENDPOINT, normalEndpoint, TOPIC_PATTERN, TOPIC_RULE } from "../config/endpoint.ts";
 import { allIdentities, type Host, hostOf, type Identity, identityFrom, projectDir } from "../config/identity.ts";
-import { CONFIG_FILE, hostConfigPath, privatePath } from "../config/paths.ts";
-import { type RepoConfig, readRepoConfig, worktreeConfig, worktreeConfigPath } from "../config/repo.ts";
-import { type Config, type ConfigFile, parseConfig, readConfig } from "../config/schema.ts";
+import { hostConfigPath, privatePath } from "../config/paths.ts";
+import type { Config } from "../config/schema.ts";
 import { isName, NAME_RULE, nameKey } from "../protocol/names.ts";
-import { namesIn } from "../protocol/title.ts";
-import { byHand, type Change, type Plan, remove, writeFile } from "./changes.ts";
+import { byHand, type Change, type Plan } from "./changes.ts";
+import { ConfigEditor, nameFrom, repoTarget } from "./config-target.ts";
 import { type CredentialChoices, CredentialChooser } from "./credentials.ts";
 import { fillDaemonFiles, separateDaemonFiles } from "./daemon-files.ts";
 import { storeToken, tokenVariable } from "./env-file.ts";
-import { JsonFile } from "./json-file.ts";
 
 export interface Choices extends CredentialChoices {
   agent?: string;
@@ -40,8 +36,8 @@ export interface Configuration extends Plan {
 /** Plans the host's config and, if asked, the repo's. Keys that were not chosen stay as they are. */
 export async function planConfig(choices: Choices): Promise<Configuration> {
   checkChoices(choices);
-  const file = new JsonFile(hostConfigPath());
-  const before = hostOf(read(file).config);
+  const file = new ConfigEditor(hostConfigPath());
+  const before = hostOf(file.config);
   checkHost(before, choices);
   const oldName = before.config.agent_id || before.config.recipient_filters.find(isName);
   const own = choices.repo ? {} : choices;
@@ -52,10 +48,10 @@ export async function planConfig(choices: Choices): Promise<Configuration> {
   fillDaemonFiles(file, "");
   if (choices.repo && before.isLocked) file.set(["per_repo_identity_allowed"], true);
   // Repos count even on a locked host, since their credentials are no less theirs.
-  const others = allIdentities({ ...hostOf(read(file).config), isLocked: false }).slice(1);
+  const others = allIdentities({ ...hostOf(file.config), isLocked: false }).slice(1);
   const chooser = new CredentialChooser([before.config, ...others.map(({ config }) => config)]);
   const secrets = choices.repo ? [] : await setCredentials(file, before.config, choices, chooser);
-  const host = hostOf(read(file).config);
+  const host = hostOf(file.config);
   // The token goes first, since running processes follow the config at once.
   const changes = [...secrets, ...file.changes()];
   if (!choices.repo) {
@@ -76,47 +72,25 @@ async function planRepo(
   all: Identity[],
 ): Promise<Configuration> {
   const checkout = checkoutHere();
-  const shared = readRepoConfig(checkout);
-  // Approving our edit would approve the rest of the file too, which may be a stranger's.
-  if (shared && approvalOf(shared.root, shared.source) !== "approved") {
-    const next = "Read it and run `ntfy-bus trust`, or remove it. Then run this again.";
-    throw new BusError("config", `${shared.path} is there already and has not been approved.`, next);
-  }
-  const ownPath = worktreeConfigPath(checkout);
-  const own = ownPath ? readConfig(ownPath) : undefined;
-  const sharedName = shared && identityFrom(host, shared).name;
-  const oldName = own?.config.agent_id ?? sharedName;
-  // A bare repo has no main checkout, so its first name is for all of its worktrees.
-  const isForAll = !ownPath || (!shared && !own && checkout.bareDir !== undefined);
-  const agent = choices.agent ?? oldName ?? nameFrom(basename(isForAll ? checkout.mainRoot : checkout.root, ".git"));
-  const isOwn = !isForAll && agent !== sharedName;
-  const root = isOwn ? checkout.root : (shared?.root ?? checkout.mainRoot);
-  const file = new JsonFile(isOwn ? ownPath : join(root, CONFIG_FILE));
-  const current = (): RepoConfig => (isOwn ? worktreeConfig(root, read(file), shared) : { ...read(file), root });
+  const target = repoTarget(host, checkout, choices);
+  const { file, agent, current } = target;
   const before = current().config;
   if (choices.topic && !choices.endpoint && !before.endpoint) {
     const next = "Give --endpoint too, or leave out --topic.";
     throw new BusError("usage", "A repo without an endpoint uses the host's topic.", next);
   }
-  if (isOwn) file.set(["worktree"], checkout.worktreeDir);
   setChoices(file, { ...choices, agent });
-  if (choices.endpoint && !before.topic) file.set(["topic"], host.config.topic ?? DEFAULT_TOPIC);
-  const secrets = await setCredentials(file, before, choices, chooser, () => current().config);
+  if (choices.endpoint) file.fill(["topic"], before.topic ?? host.config.topic ?? DEFAULT_TOPIC);
+  const secrets = file.get("endpoint") ? await setCredentials(file, before, choices, chooser) : [];
   fillDaemonFiles(file, `.${nameKey(agent)}`);
   separateDaemonFiles(file, identityFrom(host, current()), all);
-
-  const approval = writeFile(approvalPath(root), approvalText(root, file.source));
-  const changes = isOwn
-    ? file.changes()
-    : [
-        ...file.changes(shared ? undefined : 0o644),
-        ...approval.map((change) => ({ ...change, summary: `approve ${file.path}` })),
-        ...(own ? remove(own.path) : []),
-      ];
-  const place = isOwn || own ? `the worktree ${checkout.root} only` : `all of ${root}`;
   const identity = identityFrom(host, current());
-  const busBefore = identity.config.endpoint ? before : host.config;
-  return { changes: [...secrets, ...changes], identity, busBefore, remarks: renamed(oldName, agent, place) };
+  return {
+    changes: [...secrets, ...target.changes()],
+    identity,
+    busBefore: identity.config.endpoint ? before : host.config,
+    remarks: renamed(target.oldName, agent, target.place),
+  };
 }
 
 function checkoutHere(): Checkout {
@@ -126,11 +100,7 @@ function checkoutHere(): Checkout {
   throw new BusError("usage", `${folder} is not a repo.`, "Run `ntfy-bus setup --repo` inside the repo.");
 }
 
-function read({ path, source }: JsonFile): ConfigFile {
-  return { path, source, config: parseConfig(source, path) };
-}
-
-function setChoices(file: JsonFile, { agent, endpoint, topic }: Choices): void {
+function setChoices(file: ConfigEditor, { agent, endpoint, topic }: Choices): void {
   const oldName = String(file.get("agent_id") ?? "");
   const filters = file.get("recipient_filters");
   if (agent) file.set(["agent_id"], agent);
@@ -146,12 +116,12 @@ function setChoices(file: JsonFile, { agent, endpoint, topic }: Choices): void {
 
 /** Gives the changes that must come before the config's own. */
 async function setCredentials(
-  file: JsonFile,
+  file: ConfigEditor,
   before: Config,
   choices: Choices,
   chooser: CredentialChooser,
-  current = (): Config => read(file).config,
 ): Promise<Change[]> {
+  const current = (): Config => file.config;
   const variable = tokenVariable(current().endpoint);
   const names = choices.token
     ? { token: variable, username: "", password: "" }
@@ -195,9 +165,4 @@ function checkChoices({ agent, endpoint, topic }: Choices): void {
   if (topic !== undefined && !TOPIC_PATTERN.test(topic)) {
     throw new BusError("usage", `${JSON.stringify(topic)} cannot be a topic.`, `A topic is ${TOPIC_RULE}.`);
   }
-}
-
-function nameFrom(text: string): string {
-  const name = namesIn(text).join("-").slice(0, 60);
-  return isName(name) ? name : "agent";
 }

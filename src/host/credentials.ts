@@ -1,13 +1,15 @@
+import { join } from "node:path";
 import * as v from "valibot";
 import { BusError, hasCode } from "../base/error.ts";
 import { isInTheClear } from "../base/network.ts";
 import { SECOND } from "../base/time.ts";
+import { approvedRoots } from "../config/approval.ts";
 import { namesCredentials } from "../config/credentials.ts";
 import { LOCAL_ENDPOINT } from "../config/endpoint.ts";
 import type { Identity } from "../config/identity.ts";
-import { privatePath } from "../config/paths.ts";
+import { CONFIG_FILE, privatePath } from "../config/paths.ts";
 import { readRecord, recordText } from "../config/records.ts";
-import type { AuthEnv, Config } from "../config/schema.ts";
+import { type AuthEnv, type Config, readConfig } from "../config/schema.ts";
 import { findVariable } from "../config/variables.ts";
 import { readJson, request } from "../transport/ntfy-http.ts";
 import { type Change, writeFile } from "./changes.ts";
@@ -30,16 +32,25 @@ const USUAL: AuthEnv[] = [
   { ...NONE, token: "NTFY_TOKEN" },
   { ...NONE, username: "NTFY_USERNAME", password: "NTFY_PASSWORD" },
 ];
+const UNKNOWN_OWNER = "another server";
 const claimsPath = (): string => privatePath("credentials.json");
 
 export class CredentialChooser {
   private readonly recorded = readRecord(claimsPath(), v.array(v.tuple([v.string(), v.string()]))) ?? [];
+  private readonly inUse: Claim[];
   private readonly claims: Claim[];
   /** The server whose credentials were kept from the new one. */
   withheldFrom: string | undefined;
 
   constructor(configs: Config[]) {
-    this.claims = [...this.recorded, ...configs.flatMap(claimsOf)];
+    this.inUse = configs.flatMap(claimsOf);
+    this.claims = [...this.recorded, ...this.inUse];
+  }
+
+  /** Another server that a config sends the same variable to. */
+  rivalOf({ authEnv, endpoint }: Identity["bus"]): string | undefined {
+    const origin = originOf({ endpoint });
+    return origin && this.inUse.find(([name, owner]) => secretNames(authEnv).includes(name) && owner !== origin)?.[1];
   }
 
   /** `before` is the config as it was, and `after` has its new endpoint. */
@@ -54,8 +65,16 @@ export class CredentialChooser {
     if (await isSet(joined)) return joined;
     let withheld: [AuthEnv, string] | undefined;
     for (const candidate of [...(hasOwn ? [before.auth_env] : []), ...USUAL]) {
-      if (candidate !== before.auth_env && !(await isSet(candidate))) continue;
-      const owner = await this.otherOwner(candidate, origin);
+      // A value that cannot be read matters only to a server that needs one.
+      const orUnset = async (error: unknown): Promise<false> =>
+        (await needsLogin(after)) ? Promise.reject(error) : false;
+      if (candidate !== before.auth_env && !(await isSet(candidate).catch(orUnset))) continue;
+      // A host that went back to the local bus may still name the credentials of its last server.
+      const isLeftOver =
+        before.endpoint === LOCAL_ENDPOINT &&
+        Bun.deepEquals(candidate, before.auth_env) &&
+        !this.isClaimed(candidate, origin);
+      const owner = (await this.otherOwner(candidate, origin)) ?? (isLeftOver && UNKNOWN_OWNER);
       if (!owner) return candidate;
       withheld ??= [candidate, owner];
     }
@@ -73,16 +92,20 @@ export class CredentialChooser {
     return writeFile(claimsPath(), recordText(unique)).map((change) => ({ ...change, summary }));
   }
 
+  private isClaimed(candidate: AuthEnv, origin: string): boolean {
+    return this.claims.some(([name, owner]) => secretNames(candidate).includes(name) && owner === origin);
+  }
+
   /** A secret can be under two names, so values are compared too. */
-  private async otherOwner(candidate: AuthEnv, origin: string): Promise<string | undefined> {
+  async otherOwner(candidate: AuthEnv, origin: string): Promise<string | undefined> {
     for (const name of secretNames(candidate)) {
       if (this.claims.some(([variable, owner]) => variable === name && owner === origin)) continue;
       const value = (await findVariable(name))?.value;
-      for (const [variable, owner] of this.claims.filter(([, owner]) => owner !== origin)) {
+      for (const [variable, owner] of [...this.claims, ...unapprovedClaims()].filter(([, owner]) => owner !== origin)) {
         if (variable === name || (value && value === (await findVariable(variable))?.value)) return owner;
       }
       // An invitation's token names its server, even where nothing else does any more.
-      if (name.startsWith("NTFY_BUS_TOKEN_")) return "another server";
+      if (name.startsWith("NTFY_BUS_TOKEN_") && name !== tokenVariable(origin)) return UNKNOWN_OWNER;
     }
     return undefined;
   }
@@ -111,6 +134,18 @@ function secretNames({ token, password }: AuthEnv): string[] {
 function claimsOf(config: Config): Claim[] {
   const origin = originOf(config);
   return origin ? secretNames(config.auth_env).map((name) => [name, origin]) : [];
+}
+
+/** A repo whose config has changed since it was approved has no identity, but its token is still its server's. */
+function unapprovedClaims(): Claim[] {
+  return approvedRoots().flatMap((root) => {
+    try {
+      const file = readConfig(join(root, CONFIG_FILE));
+      return file ? claimsOf(file.config) : [];
+    } catch {
+      return [];
+    }
+  });
 }
 
 async function isSet(names: AuthEnv): Promise<boolean> {

@@ -13,8 +13,10 @@ export class JsonFile {
   constructor(
     readonly path: string,
     allowsComments = false,
+    /** What it starts from, if there is no such file. */
+    private readonly seed = "",
   ) {
-    const source = currentText(path) ?? "";
+    const source = currentText(path) ?? seed;
     this.bom = source.startsWith("\uFEFF") ? "\uFEFF" : "";
     this.text = source.trim() === "" ? "{}\n" : source.slice(this.bom.length);
     const errors: ParseError[] = [];
@@ -91,6 +93,8 @@ export class JsonFile {
   }
 
   changes(mode?: number): Change[] {
-    return this.details.length > 0 ? writeFile(this.path, this.bom + this.text, { mode, details: this.details }) : [];
+    return this.details.length > 0 || this.seed
+      ? writeFile(this.path, this.bom + this.text, { mode, details: this.details })
+      : [];
   }
 }

@@ -13,7 +13,7 @@ import { noteDraft } from "../protocol/envelope.ts";
 import { formatSigningKey, parseSigningKey, signingKeyPath } from "../store/signing-key.ts";
 import { ntfyTransport } from "../transport/ntfy.ts";
 import { checkAccess, checkWithEnvironment, plainServer } from "./access.ts";
-import { type Change, carryOut, combine, type Plan, writeLink } from "./changes.ts";
+import { type Change, carryOut, combine, writeLink } from "./changes.ts";
 import { type Choices, type Configuration, planConfig } from "./configure.ts";
 import { hasNewLogin, refuseClearText } from "./credentials.ts";
 import { tokenVariable } from "./env-file.ts";
@@ -40,6 +40,7 @@ export interface Setup extends Choices {
 interface SetupPlan extends Configuration {
   /** The variables that its service will have. */
   serviceEnvironment?: Record<string, string>;
+  savesSecrets: boolean;
 }
 
 /** Everything is planned before anything is written, so a file that does not parse stops it with nothing changed. */
@@ -49,15 +50,16 @@ export async function planSetup(setup: Setup): Promise<SetupPlan> {
   if (hasNewLogin(identity, config.busBefore)) refuseClearText(identity.bus.endpoint, setup.allowsHttp);
   const services = await planIdentityServices(identity, setup.service);
   const hasProcesses = setup.service !== "none" || setup.harnesses.length > 0;
+  const secrets = hasProcesses && !setup.token ? await saveShellSecrets(identity) : [];
   const plan = combine(
     givenKey(identity),
-    hasProcesses && !setup.token ? await saveShellSecrets(identity) : [],
+    secrets,
     config,
     hasProcesses ? writeLink(programLink(), programPath()) : [],
-    ...setup.harnesses.map((harness) => planWiring(harness, identity)),
+    ...setup.harnesses.map((harness) => harness.install(identity)),
     services,
   );
-  return { ...config, ...plan, serviceEnvironment: services.environment };
+  return { ...config, ...plan, serviceEnvironment: services.environment, savesSecrets: secrets.length > 0 };
 }
 
 /** Ends with a message going round the bus. */
@@ -65,6 +67,10 @@ export async function runSetup(setup: Setup): Promise<void> {
   const plan = await planSetup(setup);
   let { identity } = plan;
   if (!setup.isDryRun) await checkNewBus(plan, setup);
+  // Noted first, so that `uninstall` finds each folder whatever the variables say by then.
+  for (const { name, folder } of setup.isDryRun ? [] : setup.harnesses) {
+    noteWiring({ harness: name, folder: folder(), stateDir: identity.host.stateDir });
+  }
   await carryOut(plan, setup.isDryRun, setup.tell);
   if (plan.withheldFrom) await setup.tell([`The credentials for ${plan.withheldFrom} are not sent to this server.`]);
   const isOwnLogin = identity.bus.namedIn === identity.configPath;
@@ -92,24 +98,11 @@ export async function runSetup(setup: Setup): Promise<void> {
   ]);
 }
 
-/** The folder is noted first, so that `uninstall` finds it whatever the variables say by then. */
-function planWiring(harness: Harness, identity: Identity): Plan {
-  const { changes, remarks } = harness.install(identity);
-  const wiring = { harness: harness.name, folder: harness.folder(), stateDir: identity.host.stateDir };
-  const noted = (change: Change): Change => ({
-    ...change,
-    apply() {
-      noteWiring(wiring);
-      return change.apply();
-    },
-  });
-  return { changes: changes.map(noted), remarks };
-}
-
 /** Asked before anything is written, so that a wrong address or a dead code cannot replace a bus that works. */
-async function checkNewBus({ identity, withheldFrom }: SetupPlan, setup: Setup): Promise<void> {
+async function checkNewBus({ identity, withheldFrom, savesSecrets }: SetupPlan, setup: Setup): Promise<void> {
   const { endpoint, topic } = identity.bus;
-  const isMove = (setup.endpoint || setup.topic) && endpoint !== LOCAL_ENDPOINT && exists(hostConfigPath());
+  const isMove =
+    (setup.endpoint || setup.topic || savesSecrets) && endpoint !== LOCAL_ENDPOINT && exists(hostConfigPath());
   if (!isMove && !setup.token) return;
   const server = setup.token ? { endpoint, authorize: async () => `Bearer ${setup.token}` } : plainServer(identity);
   const probe = noteDraft(identity.name, topic, "probe", "ntfy-bus is checking access.");

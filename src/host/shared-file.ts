@@ -1,7 +1,8 @@
-import { isLink } from "../base/files.ts";
+import { hasCode } from "../base/error.ts";
+import { exists, isLink } from "../base/files.ts";
 import { targetOf } from "../base/write-file.ts";
 import { digest } from "../protocol/packet.ts";
-import { type Change, currentText, orByHand, peekText, remove, writeFile } from "./changes.ts";
+import { type Change, currentText, orByHand, peekText, remove, writeFile, writeOwnFile } from "./changes.ts";
 import { noteEdit, readJournal } from "./journal.ts";
 
 /** An edit to another program's file, which `revertSharedFile` can undo. */
@@ -30,6 +31,26 @@ export function revertSharedFile(path: string, takeOutOurs: (before: string) => 
     // A file of ours that the user has since put behind a link is theirs to keep.
     if (edit?.after !== digest(current) || (edit.before === null && isLink(path) && !edit.wasLink)) return onlyOurs();
     const whole = edit.before === null ? remove(isLink(path) ? targetOf(path) : path) : writeFile(path, edit.before);
-    return whole.some(({ obstacle }) => obstacle) ? onlyOurs() : whole;
+    if (whole.some(({ obstacle }) => obstacle)) return onlyOurs();
+    // A file that has been bind-mounted since cannot be removed.
+    const inPlace = (error: unknown): unknown =>
+      hasCode(error, "EBUSY") ? onlyOurs()[0]?.apply() : Promise.reject(error);
+    return whole.map((change) => ({
+      ...change,
+      apply: async () => void (await Promise.try(change.apply).catch(inPlace)),
+    }));
   });
+}
+
+/** A whole file of ours in another program's folder. `mark` is text that tells it from a user's file of that name. */
+export function placeFile(path: string, content: string, mark: string): Change[] {
+  const isForeign = (exists(path) || isLink(path)) && !peekText(path).includes(mark);
+  return isForeign ? editSharedFile(path, content) : writeOwnFile(path, content);
+}
+
+export function removePlacedFile(path: string, mark: string): Change[] {
+  if (!peekText(path).includes(mark)) return [];
+  const before = readJournal().edits[path]?.before;
+  if (typeof before === "string") return writeFile(path, before);
+  return remove(isLink(path) ? targetOf(path) : path);
 }

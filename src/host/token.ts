@@ -12,7 +12,7 @@ export const PASSWORD_COST = "The server checks a password at every request, whi
 
 export async function usesPassword({ bus }: Identity): Promise<boolean> {
   if (bus.endpoint === LOCAL_ENDPOINT) return false;
-  const authorization = (await loadCredentials(bus.authEnv).catch(() => undefined))?.authorization ?? "";
+  const authorization = (await loadCredentials(bus).catch(() => undefined))?.authorization ?? "";
   // A token can also travel as the password of an empty user.
   return authorization.startsWith("Basic ") && !atob(authorization.slice("Basic ".length)).startsWith(":");
 }

@@ -1,10 +1,8 @@
-import { readdirSync, rmdirSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { isLink, statOf } from "../base/files.ts";
 import { move, targetOf } from "../base/write-file.ts";
 import { findHost } from "../config/identity.ts";
 import { programLink } from "../config/program-path.ts";
-import { type Change, combine, isThere, type Plan, remove } from "./changes.ts";
+import { type Change, combine, isThere, type Plan, remove, removeEmptyFolders } from "./changes.ts";
 import type { Harness } from "./harness.ts";
 import { type Journal, journalPath, readJournal } from "./journal.ts";
 import { findServices, removeUnits } from "./services/plan.ts";
@@ -47,12 +45,10 @@ function moveBack(path: string, aside: string): Change[] {
 
 /** The folders that `setup` made go with the journal, unless something has been put in them. */
 function forget({ folders }: Journal): Change[] {
-  const isEmpty = (folder: string): boolean =>
-    !isLink(folder) && !!statOf(folder)?.isDirectory() && readdirSync(folder).length === 0;
   return remove(journalPath()).map((change) => ({
     ...change,
     apply() {
-      for (const folder of folders.toSorted().reverse()) if (isEmpty(folder)) rmdirSync(folder);
+      removeEmptyFolders(folders);
       return change.apply();
     },
   }));

@@ -38,7 +38,7 @@ export function serverOf({ store, endpoint }: Bus, authEnv: AuthEnv, initiative:
   return {
     endpoint,
     async authorize(): Promise<string | undefined> {
-      loading ??= loadCredentials(authEnv).then((credentials) => credentials?.authorization);
+      loading ??= loadCredentials({ authEnv, endpoint }).then((credentials) => credentials?.authorization);
       const authorization = await loading;
       key = digest(`${endpoint} ${authorization}`);
       const refusal = getRecord(store, "refusal", key);

@@ -25,5 +25,12 @@ export function databaseError(error: unknown, path: string): BusError {
     const next = "Check that folder's permissions. In a sandbox, allow writing to it: `ntfy-bus setup` does.";
     return new BusError("other", `Cannot write to the store in ${dirname(path)}.`, next);
   }
+  if (code.startsWith("SQLITE_IOERR")) {
+    return new BusError(
+      "other",
+      `Cannot use ${path}: the disk is full or failing.`,
+      "Free some disk space, then try again.",
+    );
+  }
   return toBusError(code === "SQLITE_FULL" ? { code: "ENOSPC" } : error, path);
 }

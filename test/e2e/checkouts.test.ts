@@ -154,3 +154,43 @@ test("as a service, the daemon waits for its config to be mended, and ends when 
   renameSync(repo.cwd, home.path("elsewhere"));
   expect((await daemon.exit()).code).toBe(3);
 });
+
+test("a name in a worktree's tracked file outlasts setup and restoring that file", async () => {
+  const home = await host("Host");
+  const tree = await worktree(await committed(home, "repo", "Repo"), "tree");
+  home.configure({ agent_id: "W1" }, tree.cwd);
+  await tree.ok("trust");
+  await tree.ok("setup", "--repo", "--no-service");
+  await tree.git("checkout", ".");
+  expect(await namesOf(tree)).toEqual(["W1"]);
+});
+
+test("a bare repo's name outlasts the worktree in which it was approved", async () => {
+  const { home, bare, trees } = await bareRepo("project/.bare");
+  home.configure({ per_repo_identity_allowed: true });
+  home.write(`project/one/${CONFIG}`, { agent_id: "Repo" });
+  await trees[0].ok("trust");
+  await name(at(home, "project"), "Every");
+  expect(await namesOf(...trees)).toEqual(["Every", "Every"]);
+  await bare.git("worktree", "remove", "--force", trees[0].cwd);
+  expect(await namesOf(trees[1])).toEqual(["Every"]);
+});
+
+test("a worktree's name follows it, and goes with it", async () => {
+  const home = await host("Host");
+  const repo = await committed(home, "repo", "Repo");
+  await name(await worktree(repo, "a/tree"), "W1");
+  renameSync(home.path("a"), home.path("b"));
+  const moved = at(home, "b/tree");
+  expect((await moved.run("status")).stderr).toContain(`git worktree repair "${moved.cwd}"`);
+  await repo.git("worktree", "repair", moved.cwd);
+  expect(await namesOf(moved)).toEqual(["W1"]);
+  await repo.git("worktree", "remove", moved.cwd);
+  expect(await namesOf(await worktree(repo, "c/tree"))).toEqual(["Repo"]);
+});
+
+test("a worktree of a repo whose git folder is kept apart has that repo's name", async () => {
+  const home = await host("Host");
+  await home.git("init", "-q", "--separate-git-dir", "apart", "repo");
+  expect(await namesOf(await worktree(await committed(home, "repo", "Repo"), "tree"))).toEqual(["Repo"]);
+});

@@ -199,3 +199,31 @@ test("a damaged file of our own is named", async () => {
   me.write(".claude/ntfy-bus.private/journal.json", "{");
   expect((await me.run("uninstall")).stderr).toContain("journal.json is damaged. Restore it or remove it");
 });
+
+test("uninstall keeps what the user wrote after ours, or had at our paths", async () => {
+  const agent = emptyHome();
+  const own = {
+    ".codex/AGENTS.md": "one",
+    ".config/opencode/ntfy-bus.md": "Mine.\n",
+    "dotfiles/plugin.js": "// mine\n",
+  };
+  for (const [name, text] of Object.entries(own)) agent.write(name, text);
+  link(agent, ".config/opencode/plugins/ntfy-bus.js", agent.path("dotfiles/plugin.js"));
+  await agent.ok("setup", ...ALL);
+  const comments = '# my note\n# command = "old"\n';
+  fs.appendFileSync(agent.path(".codex/config.toml"), `\n${comments}`);
+  fs.appendFileSync(agent.path(".codex/AGENTS.md"), "two\n");
+  agent.write(".claude/skills/ntfy-bus/notes.md", "Notes.\n");
+  await agent.ok("uninstall");
+  const kept = { ...own, ".codex/AGENTS.md": "one\ntwo\n", ".claude/skills/ntfy-bus/notes.md": "Notes.\n" };
+  expect(Object.keys(kept).map((name) => agent.read(name))).toEqual(Object.values(kept));
+  expect(agent.read(".codex/config.toml").trim()).toBe(comments.trim());
+  expect(agent.read(".config/opencode/plugins/ntfy-bus.js")).toBe("// mine\n");
+});
+
+test("doctor finds a fault in a harness whose whole wiring is left to the user", async () => {
+  const agent = emptyHome();
+  agent.write(".codex/config.toml", "", 0o444);
+  expect((await agent.ok("setup", ...ALL)).stdout).toContain("[mcp_servers.ntfy-bus]");
+  expect((await agent.run("doctor")).stdout).toMatch(/FAULT codex.*\n.*by hand/);
+});

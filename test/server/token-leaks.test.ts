@@ -112,3 +112,46 @@ test("a forged row cannot choose the variable that is sent as the token", async 
   expect(await server.messages()).toContainEqual(expect.objectContaining({ message: "green" }));
   expect(server.secrets()).toEqual([`Bearer ${server.token}`]);
 });
+
+test("a worktree with a server of its own does not get the credentials that its repo gains later", async () => {
+  const [own, repos] = [await open(), await closed()];
+  const repo = await (await host("Host")).repo("repo", "Main");
+  await repo.git("commit", "--allow-empty", "-qm", "first");
+  await repo.git("worktree", "add", "-q", repo.path("tree"));
+  const tree = repo.with({ cwd: repo.path("tree") });
+  await tree.ok(...moveTo(own, "--repo", "--agent", "Tree"));
+  repo.write(".claude/.env", `NTFY_TOKEN=${repos.token}\n`);
+  await repo.ok(...moveTo(repos, "--repo"));
+  await tree.send("Bob", "gate", "green");
+  expect(own.secrets()).toEqual([]);
+});
+
+test("a secret that is saved for services is for one server, and a wrong one does not replace it", async () => {
+  const [hosts, repos] = [await closed(), await open()];
+  const home = emptyHome();
+  const shell = (agent, NTFY_TOKEN) => agent.with({ env: { NTFY_TOKEN } });
+  await shell(home, hosts.token).ok("setup", "--endpoint", hosts.url);
+  await shell(await home.repo("repo"), "tk_repo").ok("setup", "--repo", "--endpoint", repos.url, "--keep-credentials");
+  expect((await shell(home, `tk_${"x".repeat(29)}`).run("setup")).stderr).toContain("Nothing was changed");
+  hosts.seen.length = 0;
+  await home.send("Bob", "gate", "green");
+  expect(hosts.secrets()).toEqual([`Bearer ${hosts.token}`]);
+});
+
+test("credentials of which only a config knows are kept from a new server too", async () => {
+  const other = await open();
+  const alice = await host("Alice", undefined, { auth_env: { token: "NTFY_TOKEN" } });
+  alice.write(".claude/.env", "NTFY_TOKEN=tk_earlier\n");
+  await alice.ok(...moveTo(other));
+  expect(other.secrets()).toEqual([]);
+});
+
+test("trust does not approve a repo that would send the host's token elsewhere, and doctor names one", async () => {
+  const [hosts, other] = [await closed(), await open()];
+  const home = await host("Host", hosts, { per_repo_identity_allowed: true });
+  const repo = await home.repo("repo");
+  home.write(`repo/${CONFIG}`, { agent_id: "Repo", endpoint: other.url, auth_env: { token: "NTFY_TOKEN" } });
+  expect([(await repo.run("trust")).code, (await repo.run("inbox")).code, other.seen]).toEqual([3, 3, []]);
+  await repo.ok("trust", "--keep-credentials");
+  expect((await home.run("doctor")).stdout).toContain(`is sent to ${hosts.url} and to ${other.url}`);
+});

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { exists, isLink } from "../../base/files.ts";
 import { claudeHome } from "../../config/paths.ts";
 import { programPath } from "../../config/program-path.ts";
-import { type Change, combine, peekText, remove, setAside, writeFile, writeLink } from "../../host/changes.ts";
+import { type Change, combine, peekText, removeFiles, setAside, writeFile, writeLink } from "../../host/changes.ts";
 import { type Finding, fault } from "../../host/doctor/finding.ts";
 import type { Harness } from "../../host/harness.ts";
 import { readJournal } from "../../host/journal.ts";
@@ -45,7 +45,7 @@ export const claude: Harness = {
   uninstall(folder, isStateDir) {
     const repoSettings = Object.keys(readJournal().edits).filter((path) => path.endsWith("/settings.local.json"));
     return [
-      ...(hasOurPlugin(folder) && !isLinked(folder) ? remove(pluginDir(folder)) : []),
+      ...(hasOurPlugin(folder) && !isLinked(folder) ? removePlugin(pluginDir(folder)) : []),
       ...revertSharedFile(settingsPath(folder), (before) =>
         removeOurSettings(new JsonFile(settingsPath(folder)), isStateDir, before),
       ),
@@ -79,7 +79,7 @@ function pluginChanges(settings: JsonFile): Change[] {
   if (hasOurPlugin() && isLinked()) return [];
   const isFresh = !hasOurPlugin() && (isLinked() || exists(dir));
   const clearing = isFresh ? [setAside(dir)] : [];
-  if (settings.get("enabledPlugins", "ntfy-bus@ntfy-bus")) return hasOurPlugin() ? remove(dir) : clearing;
+  if (settings.get("enabledPlugins", "ntfy-bus@ntfy-bus")) return hasOurPlugin() ? removePlugin(dir) : clearing;
   const changes = [
     ...clearing,
     ...Object.entries(PLUGIN_FILES).flatMap(([name, text]) => writeFile(join(dir, name), text, { isFresh })),
@@ -87,4 +87,8 @@ function pluginChanges(settings: JsonFile): Change[] {
   ];
   const blocked = changes.find(({ obstacle }) => obstacle);
   return blocked ? [{ ...blocked, summary: `link ${dir} to the skill folder of a clone of ntfy-bus` }] : changes;
+}
+
+function removePlugin(dir: string): Change[] {
+  return removeFiles(dir, [...Object.keys(PLUGIN_FILES), "bin/ntfy-bus"]);
 }

@@ -89,7 +89,7 @@ export const codex: Harness = {
       ...revertSharedFile(path, (before) => (isWiredAt(path) ? writeFile(path, withoutOurs(before), { details }) : [])),
       ...INSTRUCTION_FILES.map((name) => join(folder, name)).flatMap((file) =>
         revertSharedFile(file, () =>
-          writeFile(file, (currentText(file) ?? "").replace(BLOCK, ""), { details: ["remove the ntfy-bus block"] }),
+          writeFile(file, withoutBlock(currentText(file) ?? ""), { details: ["remove the ntfy-bus block"] }),
         ),
       ),
     ];
@@ -114,7 +114,12 @@ function editedConfig(path: string, edit: (config: Config) => void): string {
   try {
     const config: Config = parse(source);
     edit(config);
-    return Bun.deepEquals(config, parse(source)) ? source : patch(source, config, { inlineTableStart: 2 });
+    if (Bun.deepEquals(config, parse(source))) return source;
+    // The library removes a table with the comments that follow it, which are the user's.
+    const text = patch(source, config, { inlineTableStart: 2 });
+    const kept = new Set(text.split(/\r?\n/));
+    const lost = source.match(/^[ \t]*#.*(?:\r?\n)?/gm)?.filter((line) => !kept.has(line.replace(/\r?\n/, ""))) ?? [];
+    return lost.length > 0 ? text.replace(/[^\n]$/, "$&\n") + lost.join("") : text;
   } catch (error) {
     const reason = (error as Error).message.split("\n")[0];
     throw new BusError(
@@ -133,5 +138,13 @@ function addInstructions(): Change[] {
   const text = currentText(path) ?? "";
   const lines = ["<!-- ntfy-bus -->", INSTRUCTIONS, "<!-- /ntfy-bus -->"];
   const block = ["", ...lines, ""].join(text.includes("\r\n") ? "\r\n" : "\n");
-  return editSharedFile(path, text.replace(BLOCK, "") + block, lines);
+  return editSharedFile(path, withoutBlock(text) + block, lines);
+}
+
+/** The lines before and after it stay apart. */
+function withoutBlock(text: string): string {
+  return text.replace(BLOCK, (block, start: number) => {
+    const isMidLine = start > 0 && text[start - 1] !== "\n" && start + block.length < text.length;
+    return isMidLine ? (/\r?\n/.exec(block)?.[0] ?? "") : "";
+  });
 }

@@ -2,16 +2,18 @@ import { join, resolve } from "node:path";
 import { exists } from "../../base/files.ts";
 import { xdgConfigHome } from "../../config/paths.ts";
 import { programPath } from "../../config/program-path.ts";
-import { combine, remove, writeOwnFile } from "../../host/changes.ts";
+import { combine } from "../../host/changes.ts";
 import { fault } from "../../host/doctor/finding.ts";
 import type { Harness } from "../../host/harness.ts";
 import { JsonFile } from "../../host/json-file.ts";
-import { revertSharedFile } from "../../host/shared-file.ts";
+import { placeFile, removePlacedFile, revertSharedFile } from "../../host/shared-file.ts";
 import { FIXED_NOTICE, INSTRUCTIONS } from "../instructions.ts";
 import plugin from "./plugin.js.txt" with { type: "text" };
 
 const SERVER = ["mcp", "ntfy-bus"];
 const CONFIG_FILES = ["opencode.jsonc", "opencode.json"];
+const PLUGIN_MARK = "Written by ntfy-bus setup.";
+const INSTRUCTIONS_MARK = "The ntfy-bus tools message";
 const home = (): string => resolve(process.env.OPENCODE_CONFIG_DIR || join(xdgConfigHome(), "opencode"));
 const pluginPath = (folder = home()): string => join(folder, "plugins", "ntfy-bus.js");
 const instructionsPath = (folder = home()): string => join(folder, "ntfy-bus.md");
@@ -24,7 +26,7 @@ export const opencode: Harness = {
   folder: home,
   configFiles: CONFIG_FILES,
   isFound: () => !!Bun.which("opencode") || exists(home()),
-  isWired: () => exists(pluginPath()) || exists(instructionsPath()),
+  isWired: () => exists(pluginPath()),
 
   install() {
     const config = new JsonFile(configPath(), true);
@@ -33,17 +35,21 @@ export const opencode: Harness = {
     config.append(["instructions"], instructionsPath());
     const settings = JSON.stringify({ binary: programPath(), notice: FIXED_NOTICE });
     return combine(
-      writeOwnFile(
+      placeFile(
         pluginPath(),
         plugin.replace("SETTINGS", () => settings),
+        PLUGIN_MARK,
       ),
-      writeOwnFile(instructionsPath(), `${INSTRUCTIONS}\n`),
+      placeFile(instructionsPath(), `${INSTRUCTIONS}\n`, INSTRUCTIONS_MARK),
       config.sharedChanges(),
     );
   },
 
   uninstall(folder) {
-    const own = [pluginPath(folder), instructionsPath(folder)].flatMap(remove);
+    const own = [
+      ...removePlacedFile(pluginPath(folder), PLUGIN_MARK),
+      ...removePlacedFile(instructionsPath(folder), INSTRUCTIONS_MARK),
+    ];
     const reverted = configPaths(folder).flatMap((path) =>
       revertSharedFile(path, (before) => {
         const config = new JsonFile(path, true);

@@ -53,7 +53,7 @@ export async function* examineBus(mailbox: Mailbox): AsyncGenerator<Finding> {
 
 async function examineCredentials({ identity, bus }: Mailbox): Promise<Finding> {
   const check = "credentials";
-  const credentials = await loadCredentials(identity.bus.authEnv);
+  const credentials = await loadCredentials(identity.bus);
   const found = credentials ? `They are from ${credentials.origin}.` : "The config names none.";
   if (isInTheClear(bus.endpoint))
     return warning(check, `${found} Mail and credentials travel as plain HTTP.`, "Use HTTPS or Tailscale.");

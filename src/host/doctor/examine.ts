@@ -1,7 +1,14 @@
 import { join } from "node:path";
 import { isLink, statOf } from "../../base/files.ts";
 import { findCheckout, hasConfig } from "../../config/checkout.ts";
-import { configuredPath, type Identity, loadIdentity, projectDir, setupCommand } from "../../config/identity.ts";
+import {
+  allIdentities,
+  configuredPath,
+  type Identity,
+  loadIdentity,
+  projectDir,
+  setupCommand,
+} from "../../config/identity.ts";
 import { CONFIG_FILE, privatePath } from "../../config/paths.ts";
 import { currentSession } from "../../config/session.ts";
 import { ENVIRONMENT, findVariable } from "../../config/variables.ts";
@@ -9,7 +16,9 @@ import { mailboxOf } from "../../mail/mailbox.ts";
 import { shellWord } from "../../output/quote.ts";
 import { signingKeyPath } from "../../store/signing-key.ts";
 import { checkWithEnvironment } from "../access.ts";
+import { CredentialChooser } from "../credentials.ts";
 import type { Harness } from "../harness.ts";
+import { readJournal } from "../journal.ts";
 import { examineBus } from "./bus.ts";
 import { type Finding, fault, faultFrom, ok, planFault, warning } from "./finding.ts";
 import { examineMail } from "./mail.ts";
@@ -27,6 +36,7 @@ export async function* examine(harnesses: Harness[]): AsyncGenerator<Finding> {
   const mailbox = mailboxOf(identity, currentSession());
   const steps: [string, () => Promise<Iterable<Finding> | AsyncIterable<Finding>>][] = [
     ["config", async () => examineConfig(identity)],
+    ["credentials", async () => examineOwnership(identity)],
     ["store", async () => examineBus(await mailbox)],
     ["modes", async () => examineModes(identity)],
     ["mail", async () => mailbox.then(examineMail, () => [])],
@@ -62,11 +72,18 @@ function* examineConfig({ name, configPath, host }: Identity): Generator<Finding
     : ok("lock", "The host is locked.");
 }
 
+function examineOwnership(identity: Identity): Finding[] {
+  const rival = new CredentialChooser(allIdentities(identity.host).map(({ config }) => config)).rivalOf(identity.bus);
+  if (!rival) return [];
+  const remedy = `If they are different servers, remove auth_env from the config that should not have it, and replace that secret.`;
+  return [warning("credentials", `The same variable is sent to ${identity.bus.endpoint} and to ${rival}.`, remedy)];
+}
+
 async function examineModes(identity: Identity): Promise<Finding[]> {
   const { stateDir } = identity.host;
   const { token, password } = identity.bus.authEnv;
-  const secret = await findVariable(token)
-    .then((found) => found ?? findVariable(password))
+  const secret = await findVariable(token, identity.bus.endpoint)
+    .then((found) => found ?? findVariable(password, identity.bus.endpoint))
     .catch(() => undefined);
   const secrets = secret && secret.source !== ENVIRONMENT ? [secret.source] : [];
   const inbox = configuredPath(identity, identity.config.inbox_jsonl) ?? [];
@@ -85,7 +102,11 @@ async function examineModes(identity: Identity): Promise<Finding[]> {
 function examineHarness(harness: Harness, identity: Identity, isServerUsable: boolean): Finding[] {
   const { name, title } = harness;
   const remedy = `Run \`${setupCommand(identity, `--harness ${name}`)}\`.`;
-  if (!harness.isWired()) return harness.isFound() ? [warning(name, `${title} is here, but not wired.`, remedy)] : [];
+  const wasChosen = readJournal().wirings.some(
+    (wiring) => wiring.harness === name && wiring.folder === harness.folder(),
+  );
+  if (!harness.isWired() && !wasChosen)
+    return harness.isFound() ? [warning(name, `${title} is here, but not wired.`, remedy)] : [];
   // Whatever setup would change is what is missing, stale or left over.
   const findings = [
     ...harness.install(identity).changes.map((change) => {

@@ -5,7 +5,7 @@ import { findCheckout } from "../../config/checkout.ts";
 import { LOCAL_ENDPOINT } from "../../config/endpoint.ts";
 import type { Identity } from "../../config/identity.ts";
 import { busHome, userHome } from "../../config/paths.ts";
-import { ENVIRONMENT, findVariable } from "../../config/variables.ts";
+import { ENVIRONMENT, findVariable, secretKey } from "../../config/variables.ts";
 import type { Change } from "../changes.ts";
 import { saveSecrets } from "../env-file.ts";
 
@@ -34,9 +34,9 @@ export async function saveShellSecrets({ bus }: Identity): Promise<Change[]> {
   if (bus.endpoint === LOCAL_ENDPOINT) return [];
   const secrets: Record<string, string> = {};
   const { token, username, password } = bus.authEnv;
-  for (const name of (await findVariable(token)) ? [token] : [username, password]) {
+  for (const name of (await findVariable(token, bus.endpoint)) ? [token] : [username, password]) {
     const found = await findVariable(name);
-    if (found?.source === ENVIRONMENT) secrets[name] = found.value;
+    if (found?.source === ENVIRONMENT) secrets[secretKey(name, bus.endpoint)] = found.value;
   }
   for (const name of PROXY_VARIABLES) {
     const url = proxyUrl(process.env[name] ?? "");

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { BusError } from "../../base/error.ts";
-import { exists, isSameFile } from "../../base/files.ts";
+import { isSameFile } from "../../base/files.ts";
 import { findCheckout } from "../../config/checkout.ts";
 import { LOCAL_ENDPOINT } from "../../config/endpoint.ts";
 import type { Identity } from "../../config/identity.ts";
-import { readRepoConfig, worktreeConfigPath } from "../../config/repo.ts";
+import { readRepoConfig, readWorktreeConfig } from "../../config/repo.ts";
 import { serviceName } from "../../config/service-name.ts";
 import { warn } from "../../output/print.ts";
 import { checkAccess, plainServer } from "../access.ts";
@@ -102,8 +102,9 @@ export function orphanedUnits({ manager }: Services): (UnitFile & { repo: string
 function hasOwnConfig(root: string): boolean {
   const checkout = findCheckout(root);
   if (checkout?.root !== root) return false;
+  if (checkout.formerRoot) return true;
   try {
-    return exists(worktreeConfigPath(checkout) ?? "") || readRepoConfig(checkout)?.root === root;
+    return !!readWorktreeConfig(checkout) || readRepoConfig(checkout)?.root === root;
   } catch {
     // It has one that needs mending.
     return true;

@@ -49,7 +49,7 @@ export async function enqueue(
       import("../../config/credentials.ts"),
       import("../trust.ts"),
     ]);
-    await Promise.all([bus.isLocal || loadCredentials(identity.bus.authEnv), signingKey(store, member)]);
+    await Promise.all([bus.isLocal || loadCredentials(identity.bus), signingKey(store, member)]);
   }
 
   const id = newId();
