@@ -1,5 +1,5 @@
 import { explain, toBusError } from "./base/error.ts";
-import { dispatch } from "./commands/dispatch.ts";
+import { dispatch } from "./cli/dispatch.ts";
 import { note } from "./output/print.ts";
 
 // Mail, keys and credentials are private, whatever the user's umask.

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { COMMANDS } from "../../src/commands/index.ts";
+import { COMMANDS } from "../../src/cli/commands.ts";
 import { emptyHome, host } from "../support/host.ts";
 
 test.each([

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { outline, SCRIPTS } from "../../src/commands/completion-scripts.ts";
-import { COMMANDS } from "../../src/commands/index.ts";
+import { COMMANDS } from "../../src/cli/commands.ts";
+import { outline, SCRIPTS } from "../../src/cli/completion-scripts.ts";
 import { emptyHome } from "../support/host.ts";
 import { findShell, offers } from "./shells.ts";
 

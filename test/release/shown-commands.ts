@@ -1,4 +1,4 @@
-import { COMMANDS } from "../../src/commands/index.ts";
+import { COMMANDS } from "../../src/cli/commands.ts";
 
 const FENCE = /^ *```.*\n([\s\S]*?)^ *```/gm;
 // Not where it is the end of a plugin's or a package's name, or the argument of a flag such as `-u`.

@@ -2,12 +2,20 @@ import { join } from "node:path";
 import { exists, isLink } from "../../base/files.ts";
 import { claudeHome } from "../../config/paths.ts";
 import { programPath } from "../../config/program-path.ts";
-import { type Change, combine, peekText, removeFiles, setAside, writeFile, writeLink } from "../../host/changes.ts";
-import { type Finding, fault } from "../../host/doctor/finding.ts";
-import type { Harness } from "../../host/harness.ts";
-import { readJournal } from "../../host/journal.ts";
-import { JsonFile } from "../../host/json-file.ts";
-import { revertSharedFile } from "../../host/shared-file.ts";
+import {
+  type Change,
+  combine,
+  peekText,
+  removeFiles,
+  setAside,
+  writeFile,
+  writeLink,
+} from "../../setup/plan/changes.ts";
+import { type Finding, fault } from "../../setup/plan/finding.ts";
+import type { Harness } from "../../setup/plan/harness.ts";
+import { readJournal } from "../../setup/plan/journal.ts";
+import { JsonFile } from "../../setup/plan/json-file.ts";
+import { revertSharedFile } from "../../setup/plan/shared-file.ts";
 import { PLUGIN_FILES } from "./plugin-files.ts";
 import {
   addOurSettings,

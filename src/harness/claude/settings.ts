@@ -2,9 +2,9 @@ import { readOptional } from "../../base/files.ts";
 import type { Host } from "../../config/identity.ts";
 import { expandPath } from "../../config/paths.ts";
 import { programPath } from "../../config/program-path.ts";
-import type { Change } from "../../host/changes.ts";
-import type { JsonFile } from "../../host/json-file.ts";
 import { shellWord } from "../../output/quote.ts";
+import type { Change } from "../../setup/plan/changes.ts";
+import type { JsonFile } from "../../setup/plan/json-file.ts";
 
 /** Mail only. Whatever changes the config or the machine stays behind a prompt. */
 const MAIL_COMMANDS = ["send", "inbox", "read", "ask", "reply", "thread", "search", "who", "sent", "wait", "status"];

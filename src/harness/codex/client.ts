@@ -1,6 +1,6 @@
 import { makeSession } from "../../config/session.ts";
 import { notePerson } from "../../mail/sessions.ts";
-import type { Client } from "../mcp/server.ts";
+import type { Client } from "../../mcp/server.ts";
 
 /** Codex starts an MCP server for each thread, outside its sandbox, so that is where the thread's waker starts. */
 export function codexClient(): Client {

@@ -5,11 +5,11 @@ import { BusError } from "../../base/error.ts";
 import { CA_VARIABLES, PROXY_VARIABLES } from "../../base/network.ts";
 import { codexHome } from "../../config/paths.ts";
 import { programPath } from "../../config/program-path.ts";
-import { type Change, combine, currentText, peekText, writeFile } from "../../host/changes.ts";
-import { fault, warning } from "../../host/doctor/finding.ts";
-import type { Harness } from "../../host/harness.ts";
-import { editSharedFile, revertSharedFile } from "../../host/shared-file.ts";
-import { INSTRUCTIONS } from "../instructions.ts";
+import { INSTRUCTIONS } from "../../output/instructions.ts";
+import { type Change, combine, currentText, peekText, writeFile } from "../../setup/plan/changes.ts";
+import { fault, warning } from "../../setup/plan/finding.ts";
+import type { Harness } from "../../setup/plan/harness.ts";
+import { editSharedFile, revertSharedFile } from "../../setup/plan/shared-file.ts";
 
 interface Config {
   mcp_servers?: Record<string, { env_vars?: unknown[]; env?: Record<string, string>; enabled?: boolean }>;

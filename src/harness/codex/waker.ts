@@ -4,10 +4,10 @@ import { stopWithProcess, untilStopped } from "../../base/process.ts";
 import { pause, SECOND } from "../../base/time.ts";
 import { loadHost } from "../../config/identity.ts";
 import { makeSession, pinProject, sessionFile } from "../../config/session.ts";
+import { FIXED_NOTICE } from "../../output/instructions.ts";
 import { warn } from "../../output/print.ts";
 import { lockPath, tryLock } from "../../store/lock.ts";
 import { follow } from "../../wake/follow.ts";
-import { FIXED_NOTICE } from "../instructions.ts";
 import { openThreads } from "./threads.ts";
 
 /** A thread is listed only once it has started, which may be after its MCP servers. */

@@ -2,12 +2,12 @@ import { join, resolve } from "node:path";
 import { exists } from "../../base/files.ts";
 import { xdgConfigHome } from "../../config/paths.ts";
 import { programPath } from "../../config/program-path.ts";
-import { combine } from "../../host/changes.ts";
-import { fault } from "../../host/doctor/finding.ts";
-import type { Harness } from "../../host/harness.ts";
-import { JsonFile } from "../../host/json-file.ts";
-import { placeFile, removePlacedFile, revertSharedFile } from "../../host/shared-file.ts";
-import { FIXED_NOTICE, INSTRUCTIONS } from "../instructions.ts";
+import { FIXED_NOTICE, INSTRUCTIONS } from "../../output/instructions.ts";
+import { combine } from "../../setup/plan/changes.ts";
+import { fault } from "../../setup/plan/finding.ts";
+import type { Harness } from "../../setup/plan/harness.ts";
+import { JsonFile } from "../../setup/plan/json-file.ts";
+import { placeFile, removePlacedFile, revertSharedFile } from "../../setup/plan/shared-file.ts";
 import plugin from "./plugin.js.txt" with { type: "text" };
 
 const SERVER = ["mcp", "ntfy-bus"];

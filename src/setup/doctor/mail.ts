@@ -1,0 +1,49 @@
+import { refresh } from "../../mail/capture/refresh.ts";
+import type { Mailbox } from "../../mail/mailbox.ts";
+import { sharedNameWarning } from "../../mail/trust.ts";
+import { ago, count } from "../../output/words.ts";
+import { nextOutgoing, queueOf } from "../../store/outbox.ts";
+import { statusOf } from "../../wake/status.ts";
+import { type Finding, fault, ok, warning } from "../plan/finding.ts";
+
+export async function* examineMail(mailbox: Mailbox): AsyncGenerator<Finding> {
+  const { store, member, session } = mailbox;
+  await refresh(mailbox, { initiative: "automatic" });
+  const { capture, wakers, waking_off_for, held, warnings } = statusOf(mailbox);
+
+  if (!capture.pid) yield ok("capture", "None is running, so each command polls for itself.");
+  else if (capture.state !== "down") yield ok("capture", `${capture.state}, by ${capture.role} (pid ${capture.pid})`);
+  else yield fault("capture", `Process ${capture.pid} is cut off from the server.`, capture.error ?? "Restart it.");
+
+  const isDeaf = session && !wakers.some((waker) => waker.session === session.key);
+  if (waking_off_for) {
+    yield warning(
+      "wakers",
+      `Waking is off for this ${waking_off_for}.`,
+      `Run \`ntfy-bus wake on${waking_off_for === "identity" ? " --identity" : ""}\`.`,
+    );
+  } else if (isDeaf)
+    yield fault("wakers", "Nothing can wake this session.", "Restart it, or run `ntfy-bus wait` in the background.");
+  else yield ok("wakers", `${count(wakers.length, "session")} can be woken.`);
+  if (held.budget + held.hops > 0) {
+    yield warning(
+      "wakers",
+      `A brake holds ${count(held.budget + held.hops, "message")}.`,
+      "Read them with `ntfy-bus inbox`.",
+    );
+  }
+
+  const { queued, oldest } = queueOf(store, member.id);
+  const reason = nextOutgoing(store, member.id)?.error;
+  if (!reason || !oldest) yield ok("queue", queued > 0 ? `${count(queued, "message")} on the way.` : "It is empty.");
+  else
+    yield fault(
+      "queue",
+      `${count(queued, "message")} stuck, the oldest from ${ago(oldest)}. ${reason}`,
+      "Fix that, then run `ntfy-bus capture --once`.",
+    );
+
+  for (const text of warnings) yield warning("mail", text, "See `ntfy-bus sent` and `ntfy-bus inbox --all`.");
+  const sharedName = await sharedNameWarning(mailbox);
+  if (sharedName) yield warning("name", sharedName, "Ignore this if the name is shared on purpose.");
+}
