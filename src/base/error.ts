@@ -9,6 +9,8 @@ const EXIT_STATUS = {
   unauthorized: 5,
   denied: 5,
   refused: 5,
+  /** An answer that is not ntfy's. */
+  foreign: 5,
   queued: 6,
 } as const;
 
@@ -30,7 +32,7 @@ export class BusError extends Error {
 
   /** The server will give the same answer however often it is asked. */
   get isFinal(): boolean {
-    return this.exitStatus === EXIT_STATUS.refused;
+    return hasCode(this, "unauthorized", "denied", "refused", "foreign");
   }
 }
 

@@ -1,19 +1,6 @@
-import type { ArgsDef, ParsedArgs } from "citty";
+import type { ArgsDef } from "citty";
 import { BusError } from "../base/error.ts";
 import { SECOND } from "../base/time.ts";
-
-export interface Command<Args extends ArgsDef = ArgsDef> {
-  example: string;
-  args: Args;
-  /** Errors are reported, but the exit status stays 0. */
-  neverFails?: boolean;
-  /** May give an exit status other than 0. */
-  run(args: ParsedArgs<Args>): Promise<number | undefined> | Promise<void>;
-}
-
-export function defineCommand<const Args extends ArgsDef>(command: Command<Args>): Command {
-  return command as unknown as Command;
-}
 
 export const JSON_FLAG = { json: { type: "boolean", description: "Print one JSON object per line" } } as const;
 
@@ -24,8 +11,11 @@ export const ID_ARG = {
   id: { type: "positional", required: true, description: "A message's id, or the start of one" },
 } as const;
 
-/** citty parses; this refuses what citty would let pass: unknown flags, missing values and stray words. */
-export async function parseArguments(name: string, definitions: ArgsDef, words: string[]): Promise<ParsedArgs> {
+/**
+ * Refuses what citty would let pass: unknown flags, missing values and stray words. Gives the words in a form that citty
+ * cannot misread, even where a body starts with a dash.
+ */
+export function checkArguments(name: string, definitions: ArgsDef, words: string[]): string[] {
   const refuse = (problem: string, next = `See \`ntfy-bus ${name} --help\`.`): BusError =>
     new BusError("usage", problem, next);
   const flags: string[] = [];
@@ -51,7 +41,11 @@ export async function parseArguments(name: string, definitions: ArgsDef, words: 
     if (type === "boolean") return flag;
     const value = given ?? (rest[0]?.startsWith("--") ? undefined : rest.shift());
     if (!value) throw refuse(`${flag} needs a value.`);
-    return `${flag}=${type === "enum" ? value.toLowerCase() : value}`;
+    const definition = definitions[flag.slice(2)];
+    if (definition?.type !== "enum") return `${flag}=${value}`;
+    const options = "options" in definition ? (definition.options ?? []) : [];
+    if (options.includes(value.toLowerCase())) return `${flag}=${value.toLowerCase()}`;
+    throw refuse(`Invalid value for ${flag}. Expected one of: ${options.join(", ")}.`);
   }
 
   const slots = Object.entries(definitions).filter(([, { type }]) => type === "positional");
@@ -63,14 +57,7 @@ export async function parseArguments(name: string, definitions: ArgsDef, words: 
       `Put quotes around text with spaces. See \`ntfy-bus ${name} --help\`.`,
     );
   }
-  // Loading citty takes as long as opening the store, and with no flags it has nothing to do.
-  if (flags.length === 0)
-    return Object.fromEntries(slots.map(([key], index) => [key, positionals[index]])) as ParsedArgs;
-  try {
-    return (await import("citty")).parseArgs([...flags, "--", ...positionals], definitions);
-  } catch (error) {
-    throw refuse(Bun.stripANSI((error as Error).message));
-  }
+  return [...flags, "--", ...positionals];
 }
 
 export function milliseconds(flag: string, seconds: string | undefined): number | undefined {
@@ -83,4 +70,9 @@ export function limitOf(text: string | undefined, usual: number): number {
   if (text === undefined) return usual;
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
   throw new BusError("usage", "--limit takes a whole number above 0.", "For example: --limit 50");
+}
+
+export function offsetOf(text: string | undefined): number | undefined {
+  if (text === undefined || /^\d{1,9}$/.test(text)) return text === undefined ? undefined : Number(text);
+  throw new BusError("usage", "--offset takes a whole number.", "Give the one that the last `read` ended with.");
 }

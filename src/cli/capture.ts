@@ -1,32 +1,26 @@
+import { defineCommand } from "citty";
 import { untilStopped } from "../base/process.ts";
-import { captureOnce } from "../mail/capture/capture-once.ts";
-import { exportJsonl } from "../mail/capture/jsonl-export.ts";
-import { reside } from "../mail/capture/resident.ts";
-import { openMailbox } from "../mail/mailbox.ts";
-import { printJson, warn } from "../output/print.ts";
-import { memberState } from "../store/members.ts";
-import { warningsFor } from "../store/warnings.ts";
-import { defineCommand, JSON_FLAG } from "./arguments.ts";
+import { jsonlExportJob } from "../bridges/jsonl-export.ts";
+import { Client } from "../client/client.ts";
+import type { Mailbox } from "../identity/world.ts";
+import { printJson } from "../output/print.ts";
+import type { Task } from "../runtime/run-loop.ts";
+import { runLoop } from "../runtime/run-loop.ts";
+import { watchBinary } from "../world/upgrade.ts";
+import { systemWorld } from "../world/world.ts";
+import { JSON_FLAG } from "./arguments.ts";
+
+export const example = "ntfy-bus capture\nNTFY_POLL_REPO=~/src/api EXPECT_AGENT=Alice ntfy-bus capture --once";
 
 export default defineCommand({
-  example: "ntfy-bus capture\nNTFY_POLL_REPO=~/src/api EXPECT_AGENT=Alice ntfy-bus capture --once",
   args: { once: { type: "boolean", description: "One round, for timers and cron" }, ...JSON_FLAG },
-  async run({ once, json }) {
+  async run({ args: { once, json } }) {
     if (!once) {
-      const { signal } = untilStopped();
-      return reside({
-        role: "capture",
-        signal,
-        carry: () => undefined,
-        start: (mailbox) => ({ look: () => exportJsonl(mailbox) }),
-      });
+      const start = (mailbox: Mailbox): Task => ({ jobs: [jsonlExportJob(mailbox)] });
+      return runLoop(systemWorld(), { role: "capture", signal: untilStopped().signal, upgrade: watchBinary(), start });
     }
-    const mailbox = await openMailbox();
-    const { store, member, identity } = mailbox;
-    const startedAt = Date.now();
-    await captureOnce(mailbox).finally(() => {
-      for (const { at, text } of warningsFor(store, member, "new")) if (at >= startedAt) warn(text);
-    });
-    if (json) await printJson([{ name: identity.name, unread: memberState(store, member.id).unread }]);
+    const client = await Client.open(systemWorld());
+    const { unread } = await client.captureOnce([jsonlExportJob(client.mailbox)]);
+    if (json) await printJson([{ name: client.name, unread }]);
   },
 });

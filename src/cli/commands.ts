@@ -1,12 +1,15 @@
-import type { Command } from "./arguments.ts";
+import type { CommandDef } from "citty";
 
-export interface Entry {
+export interface CommandEntry {
   summary: string;
   /** Each command is loaded only when it runs, so that none pays for another's imports. */
-  load(): Promise<{ default: Command }>;
+  // biome-ignore lint/suspicious/noExplicitAny: citty's own type for a command with any arguments
+  load(): Promise<{ default: CommandDef<any>; example: string }>;
+  /** Its errors are reported, but the exit status stays 0. */
+  neverFails?: boolean;
 }
 
-export const COMMANDS: Record<string, Entry> = {
+export const COMMANDS: Record<string, CommandEntry> = {
   send: { summary: "Send a message", load: () => import("./send.ts") },
   inbox: { summary: "Show unread mail, and mark it read", load: () => import("./inbox.ts") },
   read: { summary: "Show one message whole", load: () => import("./read.ts") },
@@ -26,7 +29,8 @@ export const COMMANDS: Record<string, Entry> = {
   status: { summary: "Show identity, capture, wakers and queue", load: () => import("./status.ts") },
   statusline: { summary: "Print the statusline segment", load: () => import("./statusline.ts") },
   doctor: { summary: "Find what is wrong, and say how to fix it", load: () => import("./doctor.ts") },
-  hook: { summary: "Answer a harness's hook", load: () => import("./hook.ts") },
+  // To a harness, 2 means "block" and 1 is an error on the user's screen.
+  hook: { summary: "Answer a harness's hook", neverFails: true, load: () => import("./hook.ts") },
   mcp: { summary: "Serve the bus to an MCP client, on stdio", load: () => import("./mcp.ts") },
   setup: { summary: "Put this host or repo on a bus", load: () => import("./setup.ts") },
   uninstall: { summary: "Undo setup, keeping mail and config", load: () => import("./uninstall.ts") },

@@ -1,6 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these strings are shell code
+
 import type { ArgDef } from "citty";
-import type { Entry } from "./commands.ts";
+import type { CommandEntry } from "./commands.ts";
 
 interface Word {
   word: string;
@@ -19,7 +20,7 @@ interface Outline {
   commands: { name: string; flags: Flag[] }[];
 }
 
-export async function outline(entries: Record<string, Entry>): Promise<Outline> {
+export async function outline(entries: Record<string, CommandEntry>): Promise<Outline> {
   const top = new Map<string, string>();
   const families = new Map<string, Word[]>();
   const commands: Outline["commands"] = [];
@@ -27,7 +28,9 @@ export async function outline(entries: Record<string, Entry>): Promise<Outline> 
     const [first = name, second] = name.split(" ");
     if (second) families.set(first, [...(families.get(first) ?? []), { word: second, description: summary }]);
     top.set(first, entries[first]?.summary ?? namesOf(families.get(first) ?? []).join(", "));
-    const flags = Object.entries((await load()).default.args).flatMap(([key, definition]) => flagsOf(key, definition));
+    const flags = Object.entries<ArgDef>((await load()).default.args).flatMap(([key, definition]) =>
+      flagsOf(key, definition),
+    );
     commands.push({ name, flags: [...flags, { word: "--help", description: "Show this command's flags" }] });
   }
   const firstWords = [...top].map(([word, description]) => ({ word, description }));

@@ -1,18 +1,18 @@
+import { defineCommand } from "citty";
 import { explain, toBusError } from "../base/error.ts";
 import { untilStopped } from "../base/process.ts";
-import { note } from "../output/print.ts";
-import { runDaemon } from "../wake/daemon.ts";
-import { defineCommand } from "./arguments.ts";
+import { runDaemon } from "../bridges/daemon.ts";
+import { log } from "../output/log.ts";
+import { watchBinary } from "../world/upgrade.ts";
+import { systemWorld } from "../world/world.ts";
+
+export const example = "ntfy-bus daemon\nNTFY_POLL_REPO=~/src/api ntfy-bus daemon";
 
 export default defineCommand({
-  example: "ntfy-bus daemon\nNTFY_POLL_REPO=~/src/api ntfy-bus daemon",
   args: {},
   run: () =>
-    runDaemon(untilStopped()).then(
-      () => 0,
-      (error) => {
-        note(`FATAL: ${explain(error)}`);
-        return toBusError(error).exitStatus;
-      },
-    ),
+    runDaemon(systemWorld(), untilStopped(), watchBinary()).catch((error) => {
+      log.fatal(explain(error));
+      process.exitCode = toBusError(error).exitStatus;
+    }),
 });

@@ -16,8 +16,11 @@ export async function printHelp(name?: string): Promise<void> {
       "Run `ntfy-bus COMMAND --help` for a command's flags.",
     ]);
   }
-  const { args, example } = (await entry.load()).default;
-  const usage = await renderUsage({ meta: { name: `ntfy-bus ${name}`, description: entry.summary }, args });
+  const { default: command, example } = await entry.load();
+  const usage = await renderUsage({
+    meta: { name: `ntfy-bus ${name}`, description: entry.summary },
+    args: command.args,
+  });
   const text = (Bun.enableANSIColors ? usage : Bun.stripANSI(usage)).replace(/ +$/gm, "").trimEnd();
   await printLines([text, "", "EXAMPLE", "", ...example.split("\n").map((line) => `  ${line}`)]);
 }

@@ -1,30 +1,44 @@
+import { defineCommand } from "citty";
 import { BusError } from "../base/error.ts";
+import { statuslineSegment } from "../bridges/statusline.ts";
+import { loadHost } from "../config/identity.ts";
+import { guardBody } from "../harness/claude/body-guard.ts";
+import { answerDoorbell } from "../harness/claude/doorbell.ts";
+import { serveDoorbell } from "../harness/claude/doorbell-ringer.ts";
+import { onPrompt } from "../harness/claude/prompt.ts";
+import { onCwdChanged, onSessionStart } from "../harness/claude/session.ts";
+import { wakeCodexThread } from "../harness/codex/waker.ts";
+import { recordPrompt } from "../identity/sessions.ts";
+import type { World } from "../identity/world.ts";
 import { write } from "../output/print.ts";
-import { defineCommand } from "./arguments.ts";
+import { openMailbox } from "../runtime/mailbox.ts";
+import { printAccess } from "../setup/identity/access.ts";
+import { systemWorld } from "../world/world.ts";
+
+const promptWorld = (): World => systemWorld({ mustNotWait: true });
 
 const EVENTS: Record<string, () => Promise<unknown>> = {
-  "session-start": async () => (await import("../harness/claude/session.ts")).onSessionStart(),
-  "cwd-changed": async () => (await import("../harness/claude/session.ts")).onCwdChanged(),
-  prompt: async () => (await import("../harness/claude/prompt.ts")).onPrompt(),
-  doorbell: async () => (await import("../harness/claude/doorbell.ts")).answerDoorbell(),
-  ringer: async () => (await import("../harness/claude/doorbell-ringer.ts")).serveDoorbell(),
-  "body-guard": async () => (await import("../harness/claude/body-guard.ts")).guardBody(),
-  "codex-waker": async () => (await import("../harness/codex/waker.ts")).wakeCodexThread(),
-  person: async () =>
-    (await import("../mail/sessions.ts")).notePerson(await (await import("../mail/mailbox.ts")).openMailbox()),
-  "check-access": async () => (await import("../setup/identity/access.ts")).printAccess(),
-  statusline: async () => write((await (await import("../wake/statusline.ts")).statuslineSegment()).text),
+  "session-start": onSessionStart,
+  "cwd-changed": onCwdChanged,
+  prompt: onPrompt,
+  doorbell: answerDoorbell,
+  ringer: serveDoorbell,
+  "body-guard": guardBody,
+  "codex-waker": wakeCodexThread,
+  person: async () => recordPrompt(await openMailbox(promptWorld())),
+  "check-access": printAccess,
+  migrate: async () => systemWorld().openStore(loadHost().stateDir),
+  statusline: async () => write((await statuslineSegment(promptWorld())).text),
 };
 
+export const example = "ntfy-bus hook session-start";
+
 export default defineCommand({
-  example: "ntfy-bus hook session-start",
   args: { event: { type: "positional", required: true, description: Object.keys(EVENTS).join(", ") } },
-  // To a harness, 2 means "block" and 1 is an error on the user's screen.
-  neverFails: true,
-  async run({ event }) {
+  async run({ args: { event } }) {
     const handle = Object.hasOwn(EVENTS, event) && EVENTS[event];
     if (!handle)
       throw new BusError("usage", `There is no hook ${JSON.stringify(event)}.`, "See `ntfy-bus hook --help`.");
-    return (await handle()) === "wake" ? 2 : 0;
+    if ((await handle()) === "wake") process.exitCode = 2;
   },
 });

@@ -1,13 +1,17 @@
+import { defineCommand } from "citty";
 import { BusError } from "../base/error.ts";
-import { confirmReading, refresh } from "../mail/capture/refresh.ts";
-import { openMailbox } from "../mail/mailbox.ts";
-import { DEFAULT_LIMIT, inboxText, readInbox } from "../mail/reading/inbox.ts";
-import { assertStdoutOpen, note, printLines, warn } from "../output/print.ts";
-import { defineCommand, JSON_FLAG, LIMIT_FLAG, limitOf } from "./arguments.ts";
-import { printMessages } from "./reading.ts";
+import { Client } from "../client/client.ts";
+import { DEFAULT_LIMIT } from "../inbox/inbox.ts";
+import { log } from "../output/log.ts";
+import { messageJson } from "../output/message.ts";
+import { assertStdoutOpen, printJson, printLines } from "../output/print.ts";
+import { systemWorld } from "../world/world.ts";
+import { JSON_FLAG, LIMIT_FLAG, limitOf } from "./arguments.ts";
+import { formatOf } from "./reading.ts";
+
+export const example = "ntfy-bus inbox\nntfy-bus inbox --peek --json";
 
 export default defineCommand({
-  example: "ntfy-bus inbox\nntfy-bus inbox --peek --json",
   args: {
     ...LIMIT_FLAG,
     peek: { type: "boolean", description: "Mark nothing as read" },
@@ -15,20 +19,18 @@ export default defineCommand({
     all: { type: "boolean", description: "Add read mail and history; mark nothing" },
     ...JSON_FLAG,
   },
-  async run({ limit, peek, clear, all, json }) {
+  async run({ args: { limit, peek, clear, all, json } }) {
     if (clear && (peek || all)) {
       throw new BusError("usage", "--clear marks everything, but --peek and --all mark nothing.", "Use one of them.");
     }
     const mode = all ? "all" : peek ? "peek" : clear ? "clear" : "read";
-    const request = { mode, limit: limitOf(limit, DEFAULT_LIMIT), format: json ? "json" : "text" } as const;
-    const mailbox = await openMailbox();
-    const problem = await refresh(mailbox, { withReceipts: false });
-    await readInbox(mailbox, { ...request, problem }, async (page) => {
-      page.warnings.forEach(warn);
-      if (page.messages.length > 0) await assertStdoutOpen();
-      await (json ? printMessages(page.messages, true) : printLines([inboxText(mailbox, page)]));
-      if (json) page.remarks.forEach(note);
+    const request = { mode, limit: limitOf(limit, DEFAULT_LIMIT), format: formatOf({ json }) } as const;
+    const client = await Client.open(systemWorld());
+    await client.inbox(request, async (page) => {
+      for (const text of page.warnings) log.warn(text);
+      if (page.messages.length > 0) assertStdoutOpen();
+      await (json ? printJson(page.messages.map(messageJson)) : printLines([page.text]));
+      if (json) for (const text of page.remarks) log.info(text);
     });
-    if (!problem) await confirmReading(mailbox);
   },
 });

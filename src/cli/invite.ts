@@ -1,18 +1,21 @@
+import { defineCommand } from "citty";
 import { BusError } from "../base/error.ts";
 import { isLoopback } from "../base/network.ts";
 import { identityAt, loadHost } from "../config/identity.ts";
-import { note, printJson, printLines } from "../output/print.ts";
+import { log } from "../output/log.ts";
+import { printJson, printLines } from "../output/print.ts";
 import { nameKey } from "../protocol/names.ts";
 import { refuseClearText } from "../setup/identity/credentials.ts";
 import { formatCode } from "../setup/server/invitation.ts";
 import { withServer } from "../setup/server/program.ts";
 import { requireSettings, type Settings } from "../setup/server/settings.ts";
 import { admit, type Login, revoke } from "../setup/server/users.ts";
-import { defineCommand, JSON_FLAG } from "./arguments.ts";
+import { JSON_FLAG } from "./arguments.ts";
 import { HTTP_FLAG } from "./setting-up.ts";
 
+export const example = "ntfy-bus invite Bob\nntfy-bus invite --phone\nntfy-bus invite --revoke Bob";
+
 export default defineCommand({
-  example: "ntfy-bus invite Bob\nntfy-bus invite --phone\nntfy-bus invite --revoke Bob",
   args: {
     name: { type: "positional", required: false, description: "The new host's name" },
     revoke: { type: "boolean", description: "Withdraw the invitation, and close that host's streams" },
@@ -21,7 +24,7 @@ export default defineCommand({
     ...HTTP_FLAG,
     ...JSON_FLAG,
   },
-  async run(args) {
+  async run({ args }) {
     const name = args.name ?? (args.phone ? "Phone" : undefined);
     if (!name) throw new BusError("usage", "NAME is missing.", "See `ntfy-bus invite --help`.");
     const settings = requireSettings();
@@ -43,7 +46,7 @@ export default defineCommand({
     const forPhone = args.phone && { username: login.user, password: login.password };
     if (args.json) return printJson([{ name, code, endpoint, topic, ...forPhone }]);
     if (args.phone) return printLines(await phoneGuide(settings, topic, login, `${name}->${own.name}`));
-    note(
+    log.info(
       `On that host, run \`ntfy-bus join\` and paste this code. It is a secret: it lets ${name} in until it is revoked.`,
     );
     await printLines([code]);

@@ -1,5 +1,6 @@
 import { BusError } from "../base/error.ts";
-import { isTerminal, note } from "../output/print.ts";
+import { log } from "../output/log.ts";
+import { isTerminal } from "../output/print.ts";
 
 // Questions for a person at a terminal. Everywhere else, flags and defaults decide.
 
@@ -7,8 +8,8 @@ import { isTerminal, note } from "../output/print.ts";
 const PASTE_GAP = 100;
 const MAX_PASTE_LENGTH = 1_000_000;
 
-export async function mayAsk(yes: boolean | undefined): Promise<boolean> {
-  return !yes && (await isTerminal(0)) && (await isTerminal(1));
+export function mayAsk(yes: boolean | undefined): boolean {
+  return !yes && isTerminal(0) && isTerminal(1);
 }
 
 export async function askText(question: string, usual = ""): Promise<string> {
@@ -30,8 +31,8 @@ export async function askForPaste(question: string, isWhole: (text: string) => b
   const onQuiet = (): void => {
     const lines = text.slice(0, text.lastIndexOf("\n") + 1);
     if (isWhole(lines) || (text.endsWith("\n") && isEnterAlone)) resolve(text);
-    else if (isWhole(text)) note("Press Enter to go on.");
-    else if (text.endsWith("\n")) note("That is not all of it yet. Paste the rest, or press Enter to stop.");
+    else if (isWhole(text)) log.info("Press Enter to go on.");
+    else if (text.endsWith("\n")) log.info("That is not all of it yet. Paste the rest, or press Enter to stop.");
   };
   let isEnterAlone = false;
   const onKeys = (keys: string): void => {
@@ -43,7 +44,7 @@ export async function askForPaste(question: string, isWhole: (text: string) => b
     timer = setTimeout(onQuiet, PASTE_GAP);
   };
   process.stdin.setRawMode(true).setEncoding("utf8").on("data", onKeys);
-  note(`${question} (It is not shown.)`);
+  log.info(`${question} (It is not shown.)`);
   return promise.finally(() => {
     clearTimeout(timer);
     process.stdin.off("data", onKeys).setRawMode(false).pause();

@@ -1,10 +1,13 @@
-import { search } from "../mail/reading/browse.ts";
-import { DEFAULT_LIMIT } from "../mail/reading/inbox.ts";
-import { defineCommand, JSON_FLAG, LIMIT_FLAG, limitOf } from "./arguments.ts";
-import { openFreshMailbox, printFound } from "./reading.ts";
+import { defineCommand } from "citty";
+import { Client } from "../client/client.ts";
+import { DEFAULT_LIMIT } from "../inbox/inbox.ts";
+import { systemWorld } from "../world/world.ts";
+import { JSON_FLAG, LIMIT_FLAG, limitOf } from "./arguments.ts";
+import { formatOf, printFound } from "./reading.ts";
+
+export const example = 'ntfy-bus search "flaky test" --from Bob --since 2d';
 
 export default defineCommand({
-  example: 'ntfy-bus search "flaky test" --from Bob --since 2d',
   args: {
     text: { type: "positional", required: true, description: "Words that must all be there" },
     from: { type: "string", valueHint: "NAME", description: "Only this sender" },
@@ -13,8 +16,9 @@ export default defineCommand({
     ...LIMIT_FLAG,
     ...JSON_FLAG,
   },
-  async run({ text, from, since, until, limit, json }) {
+  async run({ args: { text, from, since, until, limit, json } }) {
     const query = { text, from, since, until, limit: limitOf(limit, DEFAULT_LIMIT) };
-    await printFound(await search(await openFreshMailbox(), query, json ? "json" : "text"), json);
+    const client = await Client.open(systemWorld());
+    await printFound(await client.search(query, formatOf({ json })), json);
   },
 });

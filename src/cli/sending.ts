@@ -1,12 +1,12 @@
 import { BusError, toBusError } from "../base/error.ts";
-import type { Mailbox } from "../mail/mailbox.ts";
-import { bodyTooLarge } from "../mail/sending/enqueue.ts";
-import type { Sent } from "../mail/sending/publish.ts";
-import type { SendOptions } from "../mail/sending/send.ts";
-import { isTerminal, printJson, printLines, warn } from "../output/print.ts";
-import { Progress } from "../output/progress.ts";
+import type { SendOptions } from "../client/client.ts";
+import { bodyTooLarge } from "../outbox/queue.ts";
+import type { Sent } from "../outbox/see-published.ts";
+import { isTerminal, printJson, printLines } from "../output/print.ts";
+import { ProgressLine } from "../output/progress.ts";
 import { readBody } from "../protocol/body.ts";
 import { PRIORITIES, priorityOf } from "../protocol/packet.ts";
+import type { Progress } from "../store/receipts.ts";
 import { JSON_FLAG, milliseconds } from "./arguments.ts";
 
 // What the commands that send have in common.
@@ -52,7 +52,7 @@ export async function contentOf({
 async function bodyFrom(argument: string): Promise<Uint8Array> {
   if (argument !== "-") return Buffer.from(argument);
   const next = "Pipe the body in, or give it as the last argument.";
-  if (await isTerminal(0)) throw new BusError("usage", "The body is -, but nothing is piped in.", next);
+  if (isTerminal(0)) throw new BusError("usage", "The body is -, but nothing is piped in.", next);
   const body = await Promise.try(() => readBody(Bun.stdin.stream())).catch((error) => {
     throw new BusError("usage", toBusError(error, "stdin").message, next);
   });
@@ -61,26 +61,13 @@ async function bodyFrom(argument: string): Promise<Uint8Array> {
   return body;
 }
 
-export function sendOptions(timeout: string | undefined): SendOptions {
-  const progress = new Progress();
+export function sendOptions(timeout: string | undefined, until?: string): SendOptions {
+  const progress = new ProgressLine((sent, total) => `sending part ${sent} of ${total}`);
   return {
-    patience: milliseconds("--timeout", timeout),
+    timeout: milliseconds("--timeout", timeout),
+    until: until as Progress | undefined,
     onProgress: (sent, total) => progress.show(sent, total),
-    warn,
   };
-}
-
-export async function finishSending(
-  mailbox: Mailbox,
-  sent: Sent,
-  { until, timeout, json }: { until?: string; timeout?: string; json?: boolean },
-): Promise<void> {
-  if (!until || sent.error) return reportSent(sent, json);
-  const { awaitReceipt } = await import("../mail/sending/await.ts");
-  await reportSent(
-    await awaitReceipt(mailbox, sent.id, until as "delivered" | "read", milliseconds("--timeout", timeout)),
-    json,
-  );
 }
 
 export async function reportSent({ id, state, error }: Sent, isJson: boolean | undefined): Promise<void> {

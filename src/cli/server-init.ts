@@ -1,13 +1,15 @@
+import { defineCommand } from "citty";
 import { BusError } from "../base/error.ts";
 import { findVariable } from "../config/variables.ts";
 import { initServer } from "../setup/server/init.ts";
 import { readSettings, tailscaleListen } from "../setup/server/settings.ts";
-import { defineCommand } from "./arguments.ts";
 import { askYes, mayAsk } from "./prompts.ts";
 import { SETUP_FLAGS, setupFrom } from "./setting-up.ts";
 
+export const example =
+  "ntfy-bus server init --listen 100.64.0.1:2586\nntfy-bus server init --base-url https://ntfy.example.com";
+
 export default defineCommand({
-  example: "ntfy-bus server init --listen 100.64.0.1:2586\nntfy-bus server init --base-url https://ntfy.example.com",
   args: {
     listen: { type: "string", valueHint: "HOST:PORT", description: "Where it listens (default 127.0.0.1:2586)" },
     "base-url": { type: "string", valueHint: "URL", description: "Where others reach it, if that is somewhere else" },
@@ -17,10 +19,10 @@ export default defineCommand({
     compose: { type: "boolean", description: "Run it with Docker Compose" },
     ...SETUP_FLAGS,
   },
-  async run(args) {
+  async run({ args }) {
     const { ios, compose, topic } = args;
     const databaseUrl = args.postgres ? await postgresUrl() : undefined;
-    const listen = args.listen ?? ((await mayAsk(args.yes)) && !args["base-url"] ? await offerTailscale() : undefined);
+    const listen = args.listen ?? (mayAsk(args.yes) && !args["base-url"] ? await offerTailscale() : undefined);
     await initServer(
       { listen, baseUrl: args["base-url"], ios, compose, databaseUrl },
       { ...(await setupFrom(args)), topic },

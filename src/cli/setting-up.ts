@@ -1,6 +1,7 @@
 import type { ParsedArgs } from "citty";
 import { BusError } from "../base/error.ts";
-import { printLines, warn } from "../output/print.ts";
+import { log } from "../output/log.ts";
+import { printLines } from "../output/print.ts";
 import type { Setup } from "../setup/host/setup.ts";
 import { PASSWORD_COST } from "../setup/identity/token.ts";
 import { type Harness, harnessesNamed } from "../setup/plan/harness.ts";
@@ -40,7 +41,7 @@ export const SETUP_FLAGS = {
 } as const;
 
 export async function setupFrom(args: ParsedArgs<typeof SETUP_FLAGS>, swapsPassword = false): Promise<Setup> {
-  const isAsking = await mayAsk(args.yes);
+  const isAsking = mayAsk(args.yes);
   if (args.service === false && args.capture) {
     throw new BusError("usage", "--capture chooses a service, but --no-service wants none.", "Use one of them.");
   }
@@ -51,7 +52,7 @@ export async function setupFrom(args: ParsedArgs<typeof SETUP_FLAGS>, swapsPassw
     isDryRun: args["dry-run"],
     wantsToken: async () => swapsPassword || (isAsking && askYes(`${PASSWORD_COST} Swap it for a token?`, true)),
     tell: printLines,
-    warn,
+    warn: (text: string) => log.warn(text),
   } as Setup;
 }
 

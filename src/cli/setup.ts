@@ -1,13 +1,15 @@
+import { defineCommand } from "citty";
 import { BusError } from "../base/error.ts";
 import { findCheckout } from "../config/checkout.ts";
 import { runSetup } from "../setup/host/setup.ts";
 import { type Choices, planConfig } from "../setup/identity/configure.ts";
-import { defineCommand } from "./arguments.ts";
 import { askText, askYes, mayAsk } from "./prompts.ts";
 import { HTTP_FLAG, SETUP_FLAGS, setupFrom } from "./setting-up.ts";
 
+export const example =
+  "ntfy-bus setup --agent Alice --endpoint https://ntfy.example.com\nntfy-bus setup --repo --agent Bob";
+
 export default defineCommand({
-  example: "ntfy-bus setup --agent Alice --endpoint https://ntfy.example.com\nntfy-bus setup --repo --agent Bob",
   args: {
     endpoint: { type: "string", valueHint: "URL|local", description: "The ntfy server, or local for this host only" },
     topic: { type: "string", valueHint: "T", description: "The topic (default agent-bus)" },
@@ -17,9 +19,9 @@ export default defineCommand({
     ...HTTP_FLAG,
     ...SETUP_FLAGS,
   },
-  async run(args) {
+  async run({ args }) {
     const given = { agent: args.agent, endpoint: args.endpoint, topic: args.topic, repo: args.repo };
-    const isAsking = await mayAsk(args.yes);
+    const isAsking = mayAsk(args.yes);
     const choices = isAsking ? await askForTheRest(given) : given;
     await runSetup({
       ...(await setupFrom(args, args["swap-password"])),

@@ -1,11 +1,10 @@
-import { explain } from "../base/error.ts";
-import { refresh } from "../mail/capture/refresh.ts";
-import { openMailbox } from "../mail/mailbox.ts";
+import { defineCommand } from "citty";
+import { Client } from "../client/client.ts";
+import type { Status } from "../client/status.ts";
 import { printJson, printLines } from "../output/print.ts";
 import { columns } from "../output/words.ts";
-import { loadSigningKey } from "../store/signing-key.ts";
-import { type Status, statusOf } from "../wake/status.ts";
-import { defineCommand, JSON_FLAG } from "./arguments.ts";
+import { systemWorld } from "../world/world.ts";
+import { JSON_FLAG } from "./arguments.ts";
 
 const SOURCES: Record<string, string> = {
   host: "the host's identity; the host is locked, so repo configs are ignored",
@@ -13,15 +12,12 @@ const SOURCES: Record<string, string> = {
   fallback: "the host's identity, as this folder has none",
 };
 
+export const example = "ntfy-bus status --json";
+
 export default defineCommand({
-  example: "ntfy-bus status --json",
   args: JSON_FLAG,
-  async run({ json }) {
-    const mailbox = await openMailbox();
-    const problem = await refresh(mailbox);
-    const { publicKey } = await loadSigningKey(mailbox.store.dir, mailbox.member.key);
-    const status = { ...statusOf(mailbox), key: publicKey };
-    if (problem) status.warnings.push(explain(problem));
+  async run({ args: { json } }) {
+    const status = await (await Client.open(systemWorld())).status();
     await (json ? printJson([status]) : printLines(columns(rowsOf(status))));
   },
 });

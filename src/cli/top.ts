@@ -1,40 +1,40 @@
+import { defineCommand } from "citty";
 import { untilStopped } from "../base/process.ts";
-import { reside } from "../mail/capture/resident.ts";
-import { type Mailbox, openMailbox } from "../mail/mailbox.ts";
+import { Client } from "../client/client.ts";
 import { isTerminal, printLines } from "../output/print.ts";
 import { draw, takeScreen } from "../output/screen.ts";
-import { dashboard } from "../wake/dashboard.ts";
-import { defineCommand } from "./arguments.ts";
-import { openFreshMailbox } from "./reading.ts";
+import { runLoop } from "../runtime/run-loop.ts";
+import { systemWorld } from "../world/world.ts";
+import { dashboard } from "./dashboard.ts";
 
 const PLAIN_HEIGHT = 40;
 /** A burst of mail is drawn once. */
 const FRAME_TIME = 50;
 
+export const example = "ntfy-bus top    # q ends it";
+
 export default defineCommand({
-  example: "ntfy-bus top    # q ends it",
   args: {},
   async run() {
-    if (!(await isTerminal(1)))
-      return printLines(dashboard(await openFreshMailbox(), PLAIN_HEIGHT).map(({ text }) => text));
-    let current: Mailbox = await openMailbox();
+    const world = systemWorld();
+    const client = await Client.open(world);
+    if (!isTerminal(1)) {
+      await client.refresh();
+      return printLines((await dashboard(client.mailbox, PLAIN_HEIGHT)).map(({ text }) => text));
+    }
+    let current = client.mailbox;
     const stop = untilStopped();
-    const redraw = (): void => draw(dashboard(current, process.stdout.rows));
+    const redraw = async (): Promise<void> => draw(await dashboard(current, process.stdout.rows));
     takeScreen(() => stop.abort(), redraw);
-    await reside({
+    await runLoop(world, {
       role: "top",
       signal: stop.signal,
-      isPatient: true,
+      waitsOutErrors: true,
       // The connection's state is on the screen.
       onError() {},
       start(mailbox) {
         current = mailbox;
-        return {
-          look() {
-            redraw();
-            return Bun.sleep(FRAME_TIME);
-          },
-        };
+        return { onChange: () => redraw().then(() => Bun.sleep(FRAME_TIME)) };
       },
     });
   },

@@ -1,22 +1,25 @@
+import { defineCommand } from "citty";
+import { BusError } from "../base/error.ts";
 import { printLines } from "../output/print.ts";
 import { planUninstall } from "../setup/host/uninstall.ts";
 import { carryOut } from "../setup/plan/changes.ts";
-import { defineCommand } from "./arguments.ts";
 import { HARNESSES } from "./harnesses.ts";
 import { askYes, mayAsk } from "./prompts.ts";
 import { CHANGE_FLAGS } from "./setting-up.ts";
 
+export const example = "ntfy-bus uninstall --dry-run";
+
 export default defineCommand({
-  example: "ntfy-bus uninstall --dry-run",
   args: CHANGE_FLAGS,
-  async run({ service, yes, "dry-run": isDryRun }) {
+  async run({ args: { service, yes, "dry-run": isDryRun } }) {
     const plan = planUninstall(HARNESSES, service !== false);
-    if (!isDryRun && plan.changes.length > 0 && (await mayAsk(yes))) {
+    if (!isDryRun && plan.changes.length > 0 && mayAsk(yes)) {
       await carryOut(plan, true, printLines);
-      if (!(await askYes("Go on?", false))) return 1;
+      if (!(await askYes("Go on?", false)))
+        throw new BusError("other", "Nothing was changed.", "Run it again when you want to.");
     }
     plan.remarks.push("Mail, configs, credentials, keys and the binary are kept.");
     await carryOut(plan, isDryRun, printLines);
-    return !isDryRun && plan.changes.some(({ obstacle }) => obstacle) ? 1 : 0;
+    if (!isDryRun && plan.changes.some(({ obstacle }) => obstacle)) process.exitCode = 1;
   },
 });

@@ -1,11 +1,20 @@
-import { untilStopped } from "../base/process.ts";
-import { printNotice } from "../wake/notice.ts";
-import { waitForMail } from "../wake/wait.ts";
-import { defineCommand, JSON_FLAG, milliseconds } from "./arguments.ts";
+import { defineCommand } from "citty";
+import { stopWithProcess, untilStopped } from "../base/process.ts";
+import { currentSession } from "../config/session.ts";
+import { printNotice } from "../output/notice.ts";
+import { waitForMail } from "../runtime/wait.ts";
+import { watchBinary } from "../world/upgrade.ts";
+import { systemWorld } from "../world/world.ts";
+import { JSON_FLAG, milliseconds } from "./arguments.ts";
+
+export const example = "ntfy-bus wait --timeout 600 && ntfy-bus inbox";
 
 export default defineCommand({
-  example: "ntfy-bus wait --timeout 600 && ntfy-bus inbox",
   args: { timeout: { type: "string", valueHint: "S", description: "Exit 4 after this many seconds" }, ...JSON_FLAG },
-  run: ({ timeout, json }) =>
-    waitForMail(untilStopped(), milliseconds("--timeout", timeout), (ring) => printNotice(ring, json)),
+  run({ args: { timeout, json } }) {
+    const stop = untilStopped();
+    stopWithProcess(stop, currentSession()?.pid);
+    const options = { stop, timeout: milliseconds("--timeout", timeout), upgrade: watchBinary() };
+    return waitForMail(systemWorld(), options, (ring) => printNotice(ring, json));
+  },
 });

@@ -2,15 +2,17 @@ import { type CallToolResult, McpServer } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { toStandardJsonSchema } from "@valibot/to-json-schema";
 import { explain } from "../base/error.ts";
-import { pause, SECOND } from "../base/time.ts";
+import { SECOND } from "../base/time.ts";
 import { VERSION } from "../base/version.ts";
+import { Client, SMALL_ROOM, USUAL_ROOM } from "../client/client.ts";
 import type { Session } from "../config/session.ts";
-import { type Mailbox, openMailbox, watchForChange } from "../mail/mailbox.ts";
+import type { Mailbox, World } from "../identity/world.ts";
 import { withoutControls } from "../output/quote.ts";
+import { openMailbox, watchForChange } from "../runtime/mailbox.ts";
 import { TOOLS, type Tool } from "./tools.ts";
 
 /** How a harness's calls differ from any client's. */
-export interface Client {
+export interface McpClient {
   instructions?: string;
   /** `meta` is the request's `_meta`. */
   sessionOf(meta: Record<string, unknown>): Session | undefined;
@@ -18,13 +20,13 @@ export interface Client {
 }
 
 /** Serves until stdin closes or the signal aborts. */
-export async function serveMcp(client: Client, stop: AbortController): Promise<void> {
+export async function serveMcp(world: World, client: McpClient, stop: AbortController): Promise<void> {
   const running = new Set<Promise<void>>();
   let kept: { mailbox: Mailbox; hasChanged(): boolean } | undefined;
   const open = async (meta: Record<string, unknown>): Promise<Mailbox> => {
     const session = client.sessionOf(meta);
     if (!kept || kept.hasChanged()) {
-      const opened = await openMailbox({ session });
+      const opened = await openMailbox(world, { session });
       kept = { mailbox: opened, hasChanged: watchForChange(opened) };
     }
     const mailbox = { ...kept.mailbox, session };
@@ -50,7 +52,7 @@ export async function serveMcp(client: Client, stop: AbortController): Promise<v
   process.stdin.once("close", () => stop.abort()).once("end", () => stop.abort());
   await new Promise((resolve) => stop.signal.addEventListener("abort", resolve));
   // A call that has been answered may have its marks and receipts still to make.
-  await Promise.race([Promise.all(running), pause(SECOND)]);
+  await Promise.race([Promise.all(running), world.clock.sleep(SECOND)]);
 }
 
 async function runTool(
@@ -71,12 +73,16 @@ async function runTool(
     await new Promise((done, fail) => process.stdout.write("", (error) => (error ? fail(error) : done(0))));
   };
   try {
+    const opened = await mailbox;
+    // An unknown client may cut its tools' output as early as any that we know.
+    const room = opened.session && opened.session.harness !== "codex" ? USUAL_ROOM : SMALL_ROOM;
+    const warn = (text: string): void => void warnings.push(`Warning: ${text}`);
     await tool.run(args, {
-      mailbox: await mailbox,
-      signal,
-      isWarm: true,
+      client: new Client(opened, { room, warn }),
+      room,
+      options: { signal, isWarm: true },
       answer,
-      warn: (text) => warnings.push(`Warning: ${text}`),
+      warn,
     });
   } catch (error) {
     give(explain(error), true);

@@ -2,9 +2,19 @@ import { isoSeconds, SECOND } from "../base/time.ts";
 import { asText } from "../protocol/body.ts";
 import type { Trust } from "../protocol/signature.ts";
 import type { Route } from "../protocol/title.ts";
-import { clip, defuse, quoteBlock, quoted, shownName } from "./quote.ts";
+import { clip, defuse, oneLine, quoteBlock, quoted, shownName } from "./quote.ts";
 
-export interface Message extends Route {
+/** What a plain client can send beside a title and a body. */
+export interface Extras {
+  /** The words that came with a file. */
+  caption?: string;
+  click?: string;
+  /** What stood in brackets before the sender, as in `[FIRING:1]`. */
+  prefix?: string;
+  file?: { name: string; type: string };
+}
+
+export interface Message extends Route, Extras {
   id: string;
   /** Unix seconds. */
   time: number;
@@ -16,17 +26,46 @@ export interface Message extends Route {
   incomplete: string | null;
 }
 
+/** How much text a reader can take. Harnesses count bytes and lines, not characters. */
+export interface Size {
+  bytes: number;
+  lines: number;
+}
+
 export interface Rendered {
   text: string;
-  /** False for a preview, which does not count as reading. */
+  /** False for a preview or a description, which does not count as reading. */
   isWhole: boolean;
 }
 
+/** A stretch of a message's text, in characters. */
+export interface Excerpt {
+  text: string;
+  /** Where it ends, and where the whole text does. Both are absent for a binary body, which has no text. */
+  span?: { end: number; total: number };
+}
+
+export const UNLIMITED: Size = { bytes: Number.POSITIVE_INFINITY, lines: Number.POSITIVE_INFINITY };
 const PREVIEW_LENGTH = 600;
 const MAX_SUBJECT_LENGTH = 1024;
 
+export function sizeOfText(text: string): Size {
+  return { bytes: Buffer.byteLength(text), lines: text.split("\n").length };
+}
+
+export function fits(text: string, room: Size): boolean {
+  const { bytes, lines } = sizeOfText(text);
+  return bytes <= room.bytes && lines <= room.lines;
+}
+
+/** What is left of the room after this text and a blank line. */
+export function roomAfter(room: Size, text: string): Size {
+  const { bytes, lines } = sizeOfText(text);
+  return { bytes: room.bytes - bytes - 2, lines: room.lines - lines - 1 };
+}
+
 export function messageJson(message: Message): Record<string, unknown> {
-  const { id, time, from, to, subject, body, replyTo, trust, incomplete } = message;
+  const { id, time, from, to, subject, body, replyTo, trust, incomplete, caption, click, prefix } = message;
   const text = asText(body);
   return {
     id,
@@ -39,6 +78,9 @@ export function messageJson(message: Message): Record<string, unknown> {
     reply_to: replyTo,
     trust,
     incomplete: incomplete ?? undefined,
+    caption,
+    click,
+    prefix,
   };
 }
 
@@ -47,46 +89,85 @@ export function routeLine({ from, to, subject }: Route, subjectLength = MAX_SUBJ
   return header + quoted(subject, subjectLength);
 }
 
-/** Shows the body whole if that takes no more than `maxLength` characters, and otherwise a preview. */
-export function renderMessage(message: Message, maxLength = Number.POSITIVE_INFINITY): Rendered {
-  const { id, time, body, replyTo, trust, incomplete } = message;
+/** Shows the message whole if its text takes no more than `maxBytes` and all of it fits the room. Otherwise, a preview. */
+export function renderMessage(message: Message, maxBytes = UNLIMITED.bytes, room = UNLIMITED): Rendered {
+  const { id, body, caption = "" } = message;
+  const text = textOf(message);
+  if (text === undefined) {
+    const words = caption && clip(quoteBlock(caption.slice(0, PREVIEW_LENGTH)), PREVIEW_LENGTH);
+    return {
+      text: framed(message, words, `${body.length} bytes of binary data: ntfy-bus read ${id} --raw`),
+      isWhole: false,
+    };
+  }
+  if (caption.length + text.length <= maxBytes) {
+    const whole = framed(message, ...blocks(message, caption, text));
+    if (fits(whole, room) && Buffer.byteLength(quoteBlock(caption + text)) <= maxBytes)
+      return { text: whole, isWhole: true };
+  }
+  const start = [caption, text]
+    .filter(Boolean)
+    .map((part) => part.slice(0, PREVIEW_LENGTH))
+    .join("\n");
+  const preview = clip(quoteBlock(start), PREVIEW_LENGTH);
+  return {
+    text: framed(message, preview, `Preview of ${body.length} bytes. For all of it: ntfy-bus read ${id}`),
+    isWhole: false,
+  };
+}
+
+/** The caption and the body from `offset` on, as far as the room takes them. */
+export function renderExcerpt(message: Message, offset: number, room: Size): Excerpt {
+  const body = textOf(message);
+  if (body === undefined) return { text: renderMessage(message).text };
+  const { caption = "" } = message;
+  const all = caption + body;
+  for (let length = Math.min(all.length, room.bytes); ; length = Math.floor(length * 0.8)) {
+    // A cut never falls inside a character.
+    const end = Math.min(
+      offset + length + (/[\ud800-\udbff]/.test(all.charAt(offset + length - 1)) ? 1 : 0),
+      all.length,
+    );
+    const part = all.slice(Math.max(offset, caption.length), end);
+    const text = framed(message, ...blocks(message, caption.slice(offset, end), part));
+    if (fits(text, room) || length < 10) return { text, span: { end, total: all.length } };
+  }
+}
+
+/** Where the server has typed a file as text, it is shown even if it is not UTF-8. */
+function textOf({ body, file }: Message): string | undefined {
+  const exact = asText(body);
+  if (exact !== undefined || !file?.type.startsWith("text/")) return exact;
+  const charset = /charset="?(utf-8|utf-16[lb]e)/i.exec(file.type)?.[1] ?? "windows-1252";
+  return new TextDecoder(charset as Bun.Encoding).decode(body);
+}
+
+function blocks({ id, body }: Message, caption: string, text: string): string[] {
+  const isExact = defuse(text) === text && asText(body) !== undefined;
+  return [
+    ...(caption ? [quoteBlock(caption), "The file:"] : []),
+    quoteBlock(text),
+    isExact ? "" : `Some characters are escaped. For the exact bytes: ntfy-bus read ${id} --raw`,
+  ];
+}
+
+function framed(message: Message, ...lines: string[]): string {
+  const { id, time, replyTo, trust, incomplete, prefix, click, file } = message;
   const facts = [
     id,
     isoSeconds(time * SECOND),
     trust,
     replyTo && `answers ${replyTo}`,
     message.asks && "asks for a reply",
-  ].filter(Boolean);
-  const heading = [`[${facts.join(", ")}] ${routeLine(message)}`];
-  if (incomplete) heading.push(`Incomplete: ${incomplete}`);
-  const lines = (isWhole: boolean, ...rest: string[]): Rendered => ({
-    text: [...heading, ...rest].join("\n"),
-    isWhole,
-  });
-
-  const text = asText(body);
-  if (text === undefined) return lines(false, `${body.length} bytes of binary data: ntfy-bus read ${id} --raw`);
-  const block = text.length <= maxLength ? quoteBlock(text) : undefined;
-  if (block === undefined || block.length > maxLength) {
-    const preview = clip(quoteBlock(text.slice(0, PREVIEW_LENGTH)), PREVIEW_LENGTH);
-    return lines(false, preview, `Preview of ${body.length} bytes. For all of it: ntfy-bus read ${id}`);
-  }
-  if (defuse(text) === text) return lines(true, block);
-  return lines(true, block, `Some characters are escaped. For the exact bytes: ntfy-bus read ${id} --raw`);
-}
-
-/** The text from `offset` on, as far as `maxLength` characters take it. `next` is where the rest begins. */
-export function renderPart(message: Message, offset: number, maxLength: number): { text: string; next?: number } {
-  const body = asText(message.body);
-  if (body === undefined) return renderMessage(message);
-  for (let length = maxLength; ; length = Math.floor(length / 2)) {
-    // A cut never falls inside a character.
-    const end = offset + length + (/[\ud800-\udbff]/.test(body.charAt(offset + length - 1)) ? 1 : 0);
-    const part = body.slice(offset, end);
-    if (quoteBlock(part).length > maxLength + 10) continue;
-    return {
-      text: renderMessage({ ...message, body: Buffer.from(part) }).text,
-      next: end < body.length ? end : undefined,
-    };
-  }
+  ];
+  return [
+    `[${facts.filter(Boolean).join(", ")}] ${routeLine(message)}`,
+    prefix && `Title prefix: ${quoted(prefix)}`,
+    click && `Link: ${quoted(click, 1000)}`,
+    file?.name && `File: ${quoted(file.name)}`,
+    incomplete && `Incomplete: ${oneLine(incomplete, 400)}`,
+    ...lines,
+  ]
+    .filter(Boolean)
+    .join("\n");
 }

@@ -1,9 +1,7 @@
-import { truncateSync } from "node:fs";
+import { isatty } from "node:tty";
 import { BusError, codeOf } from "../base/error.ts";
 import { readOptional } from "../base/files.ts";
-import { withoutControls } from "./quote.ts";
 
-const MAX_LOG_BYTES = 1024 * 1024;
 const CLOSE_ON_EXEC = 0o2000000;
 
 /** Resolves only when stdout has taken every byte. Callers mark mail as read after that. */
@@ -23,28 +21,15 @@ export function printJson(objects: readonly unknown[]): Promise<void> {
   return printLines(objects.map((object) => JSON.stringify(object)));
 }
 
-/** A line for stderr. Losing one is never worth failing the command. */
-export function note(text: string): void {
-  // launchd appends a service's stderr to a file for ever.
-  const log = process.env.NTFY_BUS_LOG;
-  if (log && Bun.file(log).size > MAX_LOG_BYTES) truncateSync(log);
-  // Bun.write would finish a write to a file later, perhaps after the exit. The reset takes away console's red.
-  console.error((Bun.enableANSIColors && process.stderr.isTTY ? "\x1b[0m" : "") + withoutControls(text));
-}
-
-export function warn(text: string): void {
-  note(`warning: ${text}`);
-}
-
-export async function isTerminal(descriptor: 0 | 1 | 2): Promise<boolean> {
-  return (await Bun.file(descriptor).stat()).isCharacterDevice() && (await import("node:tty")).isatty(descriptor);
+export function isTerminal(descriptor: 0 | 1 | 2): boolean {
+  return isatty(descriptor);
 }
 
 /**
  * Bun puts /dev/null in the place of a closed stdout, so writing to it succeeds. Its stand-in is close-on-exec, which
  * an inherited descriptor cannot be. Only Linux shows that flag.
  */
-export async function assertStdoutOpen(): Promise<void> {
+export function assertStdoutOpen(): void {
   const flags = /^flags:\s*(\d+)/m.exec(readOptional("/proc/self/fdinfo/1"))?.[1] ?? "0";
   if (Number.parseInt(flags, 8) & CLOSE_ON_EXEC) throw outputError("it is closed");
 }

@@ -2,11 +2,37 @@ import { isWord } from "../protocol/names.ts";
 
 // Controls, line separators, bidi overrides and invisible tag characters: all can hide or fake text.
 const HIDDEN = /[^\P{Cc}\t\n]|[\u2028\u2029\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
-const TAG_START = /<(?=[\s\u200b-\u200f\u2060\ufeff]{0,8}\/|[\u200b-\u200f\u2060\ufeff]|[A-Za-z_!?|])/g;
+/** What may be a tag: the character before it, and its start with any disguise still in it. */
+const MAYBE_TAG = /(?<=(\w?))<(?=([^<>]{0,80}))/g;
+/** The families of tags in which Claude Code, Codex and OpenCode wrap their own words to the model. */
+const HARNESS_TAG = new RegExp(
+  `^(?:antml:|(?:${[
+    "(?:system|task|tool|function|user|developer|command|local-command|bash|ide|mcp|subagent|skills?|codex|turn)[-_][\\w-]+",
+    "[\\w-]+[-_](?:reminder|notification|instructions|context|message|output|notice|mode)",
+    "available_skills|sandbox_violations|total_tokens|model_switch|shell_metadata|new-diagnostics|output-file",
+  ].join("|")})(?![\\w-]))`,
+  "i",
+);
+/** Those of one word. Code has such words too, as in `Promise<Event>` and `vector<user>`, so less is taken for one. */
+const HARNESS_WORD = /^(?:system|user|human|assistant|event|invoke|parameter|channel|skill|instructions)(?![\w-])/i;
 
-/** Makes text from the bus inert: no terminal escapes, and nothing that a harness could take for one of its tags. */
+/** Makes text from the bus inert: no terminal escapes, and no tag that a harness gives a meaning to. Code stays as written. */
 export function defuse(text: string): string {
-  return withoutControls(text).replace(TAG_START, "‹");
+  return withoutControls(text).replace(MAYBE_TAG, (bracket, before, after) =>
+    isHarnessTag(before, after) ? "‹" : bracket,
+  );
+}
+
+function isHarnessTag(before: string, after: string): boolean {
+  const plain = /^[ -~]*$/.test(after)
+    ? after
+    : after.normalize("NFKC").replace(/\p{Default_Ignorable_Code_Point}/gu, "");
+  // A model's own special tokens look like <|im_start|>.
+  if (/^\|\w+\|/.test(plain)) return true;
+  const [, slash, name = ""] = /^(\s*\/\s*)?(.*)/s.exec(plain) ?? [];
+  if (!slash && before)
+    return HARNESS_TAG.test(name) && /^[\w]+[-:]|_(?:context|instructions|calls|results)\b/.test(name);
+  return HARNESS_TAG.test(name) || HARNESS_WORD.test(name);
 }
 
 export function withoutControls(text: string): string {

@@ -11,8 +11,8 @@ export function duration(milliseconds: number): string {
   return `${Math.max(0, Math.round(milliseconds / SECOND))} s`;
 }
 
-export function ago(time: number): string {
-  return `${duration(Date.now() - time)} ago`;
+export function ago(time: number, now = Date.now()): string {
+  return `${duration(now - time)} ago`;
 }
 
 export function columns(rows: string[][]): string[] {

@@ -12,7 +12,7 @@ export const MAX_PARTS = 1500;
 
 export type Edges = Pick<Tags, "encoding" | "pre" | "post">;
 /** A stretch of a body, in a form that ntfy passes on unchanged. */
-export interface Piece extends Edges {
+export interface EncodedText extends Edges {
   message: string;
 }
 
@@ -30,21 +30,22 @@ export function asText(body: Uint8Array): string | undefined {
   }
 }
 
-/** Cuts a body into pieces for the main topic, or gives nothing if it needs the bulk topic. */
-export function splitBody(body: Uint8Array, packetBytes: number): Piece[] | undefined {
+/** Cuts a body into parts for the main topic, or gives nothing if it needs the bulk topic. */
+export function splitBody(body: Uint8Array, packetBytes: number): EncodedText[] | undefined {
   if (body.length > Math.max(packetBytes, MAX_READABLE_BYTES)) return undefined;
-  if (asText(body) !== undefined) return cutText(body, packetBytes).map(textPiece);
-  const pieces = binaryPieces(body, packetBytes);
-  return pieces.length <= MAX_BINARY_PARTS ? pieces : undefined;
+  if (asText(body) !== undefined) return cutText(body, packetBytes).map(encodeText);
+  const parts = encodeBinary(body, packetBytes);
+  return parts.length <= MAX_BINARY_PARTS ? parts : undefined;
 }
 
-export function packBulk(body: Uint8Array): Piece[] {
-  return binaryPieces(Bun.zstdCompressSync(body), PACKET_BYTES);
+export function packBulk(body: Uint8Array): EncodedText[] {
+  return encodeBinary(Bun.zstdCompressSync(body), PACKET_BYTES);
 }
 
 /** Gives nothing for data that is damaged or would grow past the size limit. */
-export async function unpackBulk(packed: Uint8Array): Promise<Uint8Array | undefined> {
-  const { zstdDecompressSync } = await import("node:zlib");
+export function unpackBulk(packed: Uint8Array): Uint8Array | undefined {
+  // Bun's own function takes no limit.
+  const { zstdDecompressSync } = process.getBuiltinModule("node:zlib");
   try {
     return zstdDecompressSync(packed, { maxOutputLength: MAX_BODY_BYTES });
   } catch {
@@ -52,7 +53,7 @@ export async function unpackBulk(packed: Uint8Array): Promise<Uint8Array | undef
   }
 }
 
-export function pieceBytes(message: string, { encoding, pre, post }: Edges): Buffer {
+export function decodeText(message: string, { encoding, pre, post }: Edges): Buffer {
   if (encoding === "b64") return Buffer.from(message, "base64");
   if (encoding === "bar") return Buffer.from(message.slice(1, -1));
   const edge = (tag?: string): string => (tag ? Buffer.from(tag, "base64url").toString() : "");
@@ -83,7 +84,7 @@ function cutText(body: Uint8Array, packetBytes: number): string[] {
   return texts;
 }
 
-function textPiece(text: string): Piece {
+function encodeText(text: string): EncodedText {
   let start = 0;
   let end = text.length;
   while (start < end && SPACE.test(text.charAt(start))) start++;
@@ -96,7 +97,7 @@ function textPiece(text: string): Piece {
   return { message: text.slice(start, end), pre: pre.toString("base64url"), post: post.toString("base64url") };
 }
 
-function binaryPieces(data: Uint8Array, packetBytes: number): Piece[] {
+function encodeBinary(data: Uint8Array, packetBytes: number): EncodedText[] {
   const size = (packetBytes / 4) * 3;
   return Array.from({ length: Math.ceil(data.length / size) }, (_, index) => ({
     message: data.subarray(index * size, (index + 1) * size).toBase64(),

@@ -6,16 +6,9 @@ export const NAME_RULE = "up to 64 letters, digits and _, with - and . inside, a
 const ASCII = /^[ -~]*$/;
 const MAX_NAME_LENGTH = 64;
 
-const patterns = new Map<string, RegExp>();
-
-/** Compiles a pattern in which NAME is a name. Unicode classes take half a millisecond, so ASCII text gets none. */
-export function namePattern(template: string, flags: string, text: string): RegExp {
-  const isAscii = ASCII.test(text);
-  return patterns.getOrInsertComputed(`${isAscii} ${template}`, () => {
-    const [first, rest] = isAscii ? ["\\w", "\\w"] : ["[\\p{L}\\p{N}_]", "[\\p{L}\\p{N}\\p{M}_]"];
-    return new RegExp(template.replaceAll("NAME", `${first}${rest}*(?:[-.]+${rest}+)*`), `u${flags}`);
-  });
-}
+/** For use in a pattern with the `u` flag. */
+export const NAME_PATTERN = String.raw`[\p{L}\p{N}_][\p{L}\p{N}\p{M}_]*(?:[-.]+[\p{L}\p{N}\p{M}_]+)*`;
+const WHOLE_NAME = new RegExp(`^${NAME_PATTERN}$`, "u");
 
 /** Names are the same when their keys are: case and Unicode form do not count. */
 export function nameKey(name: string): string {
@@ -28,7 +21,7 @@ export function isConnector(word: string): boolean {
 }
 
 export function isWord(text: string): boolean {
-  return text.length <= MAX_NAME_LENGTH && namePattern("^NAME$", "", text).test(text);
+  return text.length <= MAX_NAME_LENGTH && WHOLE_NAME.test(text);
 }
 
 export function isName(text: string): boolean {

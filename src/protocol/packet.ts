@@ -1,3 +1,5 @@
+import * as v from "valibot";
+
 /** What is handed to a transport: one ntfy publish. */
 export interface Draft {
   topic: string;
@@ -7,21 +9,34 @@ export interface Draft {
   priority: number;
 }
 
-/** One ntfy message, as the server reports it. The local bus uses the same shape. */
-export interface Packet extends Partial<Draft> {
-  id: string;
+const text = v.nullish(v.string());
+const wholeNumber = v.pipe(v.number(), v.safeInteger(), v.minValue(0), v.maxValue(1e11));
+
+const packetSchema = v.object({
+  id: v.pipe(v.string(), v.check(isId)),
   /** Unix seconds, by the server's clock. */
-  time: number;
-  expires?: number;
-  event: string;
-  topic: string;
-  encoding?: string;
-  attachment?: { url: string; size?: number };
-}
+  time: wholeNumber,
+  expires: v.nullish(wholeNumber),
+  event: v.picklist(["message", "message_delete"]),
+  topic: v.string(),
+  title: text,
+  message: text,
+  tags: v.nullish(v.array(v.string())),
+  priority: v.nullish(wholeNumber),
+  encoding: text,
+  click: text,
+  /** A later message or a deletion with the same value takes this one's place. By default it is the id. */
+  sequence_id: text,
+  attachment: v.nullish(v.object({ url: v.string(), name: text, type: text })),
+});
+
+/** One ntfy message, as the server reports it. The local bus uses the same shape. */
+export type Packet = v.InferOutput<typeof packetSchema>;
 
 export const PRIORITIES = ["min", "low", "default", "high", "urgent"] as const;
 export const MIN_PRIORITY = 1;
 export const DEFAULT_PRIORITY = 3;
+export const MAX_PRIORITY = 5;
 
 export function priorityOf(name: string | undefined): number | undefined {
   return name === undefined ? undefined : (PRIORITIES as readonly string[]).indexOf(name) + 1;
@@ -31,24 +46,8 @@ export function priorityOf(name: string | undefined): number | undefined {
 export const controlTopic = (topic: string): string => `${topic.slice(0, 60)}-ctl`;
 export const bulkTopic = (topic: string): string => `${topic.slice(0, 59)}-bulk`;
 
-/** Checked by hand, as a schema would double the cost of a long replay. */
 export function isPacket(value: unknown): value is Packet {
-  if (typeof value !== "object" || value === null) return false;
-  const { id, time, event, topic, title, message, tags, priority, attachment } = value as Record<keyof Packet, unknown>;
-  return (
-    event === "message" &&
-    typeof id === "string" &&
-    isId(id) &&
-    typeof time === "number" &&
-    time >= 0 &&
-    time < 1e11 &&
-    typeof topic === "string" &&
-    typeof (title ?? "") === "string" &&
-    typeof (message ?? "") === "string" &&
-    typeof (priority ?? 0) === "number" &&
-    (!tags || (Array.isArray(tags) && tags.every((tag) => typeof tag === "string"))) &&
-    (!attachment || typeof (attachment as { url?: unknown }).url === "string")
-  );
+  return v.is(packetSchema, value);
 }
 
 /** Ids are shown inside commands that an agent runs, so they can be nothing but a plain word. */

@@ -74,7 +74,7 @@ export function formatTags(tags: Tags): string[] {
 }
 
 /** Gives nothing for tags that are not ours or not well formed: such a packet is plain mail. */
-export function parseTags(list: readonly string[] | undefined): Tags | undefined {
+export function parseTags(list: readonly string[] | null | undefined): Tags | undefined {
   if (!list?.includes(MARKER)) return undefined;
   const values: Partial<Record<keyof Tags, string | number>> = {};
   for (const tag of list) {

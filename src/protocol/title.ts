@@ -1,5 +1,5 @@
 import { BusError } from "../base/error.ts";
-import { BROADCAST, BROADCAST_KEY, isConnector, isName, NAME_RULE, nameKey, namePattern } from "./names.ts";
+import { BROADCAST, BROADCAST_KEY, isConnector, isName, NAME_PATTERN, NAME_RULE, nameKey } from "./names.ts";
 
 export interface Route {
   /** Empty when the title routes nowhere. */
@@ -14,10 +14,27 @@ export const USUAL_TITLE_LENGTH = 80;
 
 const SYMBOL_POINTER = /→|➡\uFE0F?|👉[\u{1F3FB}-\u{1F3FF}]?|--?>/u;
 const ANY_POINTER = new RegExp(`${SYMBOL_POINTER.source}|\\s[tT][oO]\\s`, "u");
-const LEADING_LIST = String.raw`^\s*@?NAME(?:(?:\s*[,&+/]\s*(?:and\s+)?|\s+and\s+)@?NAME)*`;
+const ANY_NAME = new RegExp(NAME_PATTERN, "gu");
+const LEADING_LIST = new RegExp(
+  String.raw`^\s*@?${NAME_PATTERN}(?:(?:\s*[,&+/]\s*(?:and\s+)?|\s+and\s+)@?${NAME_PATTERN})*`,
+  "iu",
+);
+const PREFIX = /^(?:\[[^\]]{0,200}\]\s*){1,5}/;
 
 export function parseTitle(title: string | null | undefined): Route {
   const text = (title ?? "").trim();
+  const prefix = prefixOf(text);
+  return parseRoute(prefix ? text.slice(prefix.length).trim() : text);
+}
+
+/** What stands in brackets before a route, such as an alert's `[FIRING:1]`. Its colon does not end the header. */
+export function prefixOf(title: string | null | undefined): string | undefined {
+  const text = (title ?? "").trim();
+  const prefix = PREFIX.exec(text)?.[0];
+  return prefix && parseRoute(text.slice(prefix.length)).from ? prefix.trimEnd() : undefined;
+}
+
+function parseRoute(text: string): Route {
   // Old servers take titles of any size. Routing never looks past the size that new ones allow.
   const start = text.slice(0, MAX_TITLE_BYTES);
   const colon = start.search(/[:：]/);
@@ -28,12 +45,9 @@ export function parseTitle(title: string | null | undefined): Route {
 
   const listStart = pointer.index + pointer[0].length;
   const afterPointer = header.slice(listStart);
-  const list = colon < 0 ? (namePattern(LEADING_LIST, "i", afterPointer).exec(afterPointer)?.[0] ?? "") : afterPointer;
+  const list = colon < 0 ? (LEADING_LIST.exec(afterPointer)?.[0] ?? "") : afterPointer;
   return {
-    from: header
-      .slice(0, pointer.index)
-      .replace(/^\[[^\]]*\](?=.*\S)/, "")
-      .trim(),
+    from: header.slice(0, pointer.index).trim(),
     to: recipientsIn(list, afterPointer),
     subject: text.slice(colon < 0 ? listStart + list.length : colon + 1).trim(),
   };
@@ -54,7 +68,7 @@ export function isNamed(to: readonly string[], filters: readonly string[]): bool
 }
 
 export function namesIn(text: string): string[] {
-  return (text.match(namePattern("NAME", "g", text)) ?? []).filter((word) => !isConnector(word));
+  return (text.match(ANY_NAME) ?? []).filter((word) => !isConnector(word));
 }
 
 /** Checks what a user typed, and gives a route whose title parses back to the same. */
@@ -80,7 +94,7 @@ export function withoutRe(subject: string): string {
 }
 
 /** What is left of a subject when a person types it again. */
-export function matterOf(subject: string): string {
+export function subjectKey(subject: string): string {
   return nameKey(withoutRe(subject).replace(/\s+/g, " ").trim());
 }
 

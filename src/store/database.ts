@@ -2,7 +2,11 @@ import { constants, Database } from "bun:sqlite";
 import { lstatSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { BusError, codeOf, toBusError } from "../base/error.ts";
+import { readOptional, statOf } from "../base/files.ts";
+import { commandLineOf } from "../base/process.ts";
+import { runProgram } from "../base/program.ts";
 import { assertPlain } from "../base/state-folder.ts";
+import { oneLine } from "../output/quote.ts";
 
 const FLAGS = constants.SQLITE_OPEN_READWRITE | constants.SQLITE_OPEN_CREATE | constants.SQLITE_OPEN_NOFOLLOW;
 
@@ -25,6 +29,11 @@ export function databaseError(error: unknown, path: string): BusError {
     const next = "Check that folder's permissions. In a sandbox, allow writing to it: `ntfy-bus setup` does.";
     return new BusError("other", `Cannot write to the store in ${dirname(path)}.`, next);
   }
+  if (code.startsWith("SQLITE_BUSY")) {
+    const holder = describeWriter(path);
+    const next = holder ? "Resume that process or end it, then try again." : "Look for an ntfy-bus that is suspended.";
+    return new BusError("other", `The database is locked${holder ? ` by ${holder}` : ""}: ${path}.`, next);
+  }
   if (code.startsWith("SQLITE_IOERR")) {
     return new BusError(
       "other",
@@ -33,4 +42,25 @@ export function databaseError(error: unknown, path: string): BusError {
     );
   }
   return toBusError(code === "SQLITE_FULL" ? { code: "ENOSPC" } : error, path);
+}
+
+/** In WAL mode, the writer holds a lock on this byte of the `-shm` file. */
+const WRITE_LOCK_BYTE = 120;
+
+function describeWriter(path: string): string | undefined {
+  const pid = process.platform === "linux" ? writerByProc(`${path}-shm`) : suspendedUser(`${path}-shm`);
+  return pid ? `process ${pid} (${oneLine(commandLineOf(pid).trim(), 80)})` : undefined;
+}
+
+function writerByProc(path: string): number | undefined {
+  const locks = readOptional("/proc/locks").matchAll(/^\d+: POSIX +\w+ +WRITE (\d+) \w+:\w+:(\d+) (\d+) (\d+)$/gm);
+  const isIt = ([, , inode, first, last]: string[]): boolean =>
+    Number(inode) === statOf(path)?.ino && Number(first) <= WRITE_LOCK_BYTE && Number(last) >= WRITE_LOCK_BYTE;
+  return Number([...locks].find(isIt)?.[1]);
+}
+
+/** macOS does not list locks. A write lasts moments, so whoever has the file open and is stopped is the one. */
+function suspendedUser(path: string): number | undefined {
+  const users = runProgram(["lsof", "-t", "--", path]).output.split("\n").join();
+  return Number(/^\s*(\d+) +T/m.exec(runProgram(["ps", "-o", "pid=,stat=", "-p", users]).output)?.[1]);
 }

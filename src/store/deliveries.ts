@@ -1,134 +1,163 @@
-import type { Heading } from "./messages.ts";
+import type { MessageRow } from "./messages.ts";
+import type { DELIVERY_STATES, RECEIPT_STATES } from "./schema.ts";
 import type { Store } from "./store.ts";
 
-/** `withheld` is mail that `require_verified` keeps out of the unread list. */
-const STATES = ["unread", "read", "history", "withheld"] as const;
-export type DeliveryState = (typeof STATES)[number];
+export type DeliveryState = (typeof DELIVERY_STATES)[number];
 
-export interface NewDelivery {
-  member: number;
-  state: DeliveryState;
-  /** `hops` would wake, but for its hop count. */
-  wake: "yes" | "no" | "hops";
-  ringAt: number | null;
-  /** The session that sent it, and the one that it answers. */
-  sentBy: string | null;
-  owner: string | null;
-  needsReceipt: boolean;
-}
-
-export interface Listed {
+/** One message in one member's inbox. */
+export interface Delivery {
   n: number;
   message: number;
+  member: number;
   state: DeliveryState;
+  may_wake: number;
+  /** The session whose message it answers. */
+  reserved_for: string | null;
+  previewed_at: number | null;
+  /** How many characters of a long text have been shown, from its start. */
+  read_to: number;
+  /** Whether its sender has been told of this state. */
+  receipt: (typeof RECEIPT_STATES)[number];
 }
 
+const COLUMNS = "n, message, member, state, may_wake, reserved_for, previewed_at, read_to, receipt";
+/** A reply stays with its session, unless its wake has passed to another. */
+const IS_RESERVED = "NOT EXISTS (SELECT 1 FROM wakes WHERE delivery = n AND owner != reserved_for)";
 /** Leaves out replies that are kept for one of the sessions in the JSON list `?2`. */
-const NOT_RESERVED = "NOT (reserved AND owner IN (SELECT value FROM json_each(?2)))";
-const NEWEST_FIRST = "ORDER BY time DESC, rank DESC, seq DESC";
-const UNUSUAL =
-  "FROM deliveries INDEXED BY unusual WHERE member = ? AND state = 'unread' AND (reserved OR wake = 'hops')";
+const NOT_RESERVED = `NOT (reserved_for IS NOT NULL AND reserved_for IN (SELECT value FROM json_each(?2)) AND ${IS_RESERVED})`;
+const NEWEST_FIRST = "time DESC, rank DESC, seq DESC";
 
-export function addDelivery(store: Store, message: Heading, d: NewDelivery): boolean {
-  // biome-ignore format: one value per line would hide that they match the columns
-  const isNew = store.run(
-    `INSERT OR IGNORE INTO deliveries
-       (message, member, state, time, rank, seq, wake, plain, hops, sent_by, owner, reserved, ring_at, receipt_due)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    message.n, d.member, d.state, message.time, message.rank ?? message.n, message.seq, d.wake,
-    message.digest === null, message.hops, d.sentBy, d.owner, d.owner !== null, d.ringAt, d.needsReceipt || null,
-  ) > 0;
-  if (isNew && d.state === "unread") countUnread(store, d.member, 1);
-  return isNew;
+export function isUnread(state: DeliveryState): boolean {
+  return state === "unread" || state === "previewed";
 }
 
-export function removeDeliveries(store: Store, message: number): void {
-  const sql = "DELETE FROM deliveries WHERE message = ? RETURNING member, state";
-  for (const { member, state } of store.all<{ member: number; state: string }>(sql, message)) {
-    if (state === "unread") countUnread(store, member, -1);
-  }
+/** Gives its number, or nothing if the member has the message already. */
+export function addDelivery(
+  store: Store,
+  message: MessageRow,
+  row: Pick<Delivery, "member" | "state" | "may_wake" | "reserved_for" | "receipt">,
+): number | undefined {
+  const n = store.insert("deliveries", {
+    ...row,
+    message: message.n,
+    time: message.time,
+    rank: message.rank ?? message.n,
+    seq: message.seq,
+  });
+  if (n === undefined) return undefined;
+  if (isUnread(row.state)) countUnread(store, row.member, 1);
+  store.announce();
+  return n;
 }
 
-export function removeWithheld(store: Store, message: number): boolean {
-  return store.run("DELETE FROM deliveries WHERE message = ? AND +state = 'withheld'", message) > 0;
+/** Only mail that nobody has seen can wake, so the wake ends with that state. */
+export function updateDelivery(store: Store, before: Delivery, changes: Partial<Delivery>): void {
+  const { state = before.state } = changes;
+  store.update("deliveries", { n: before.n }, changes);
+  countUnread(store, before.member, Number(isUnread(state)) - Number(isUnread(before.state)));
+  if (before.state === "unread" && state !== "unread") store.run("DELETE FROM wakes WHERE delivery = ?", before.n);
 }
 
-export function listUnread(store: Store, member: number, otherSessions: string[], limit: number): Listed[] {
-  const sql = `SELECT n, message, state FROM deliveries WHERE member = ?1 AND state = 'unread' AND ${NOT_RESERVED}
-               ${NEWEST_FIRST} LIMIT ?3`;
+export function removeDelivery(store: Store, { n, member, state }: Delivery): void {
+  store.run("DELETE FROM deliveries WHERE n = ?", n);
+  store.run("DELETE FROM wakes WHERE delivery = ?", n);
+  if (isUnread(state)) countUnread(store, member, -1);
+}
+
+export function deliveriesOf(store: Store, message: number): Delivery[] {
+  return store.all(`SELECT ${COLUMNS} FROM deliveries WHERE message = ?`, message);
+}
+
+export function findDelivery(store: Store, message: number, member: number): Delivery | undefined {
+  return store.get(`SELECT ${COLUMNS} FROM deliveries WHERE message = ? AND member = ?`, message, member);
+}
+
+/** The newest in any of these states, leaving out what is kept for `otherSessions`. */
+export function newestDeliveries(
+  store: Store,
+  member: number,
+  states: readonly DeliveryState[],
+  otherSessions: string[],
+  limit: number,
+): Delivery[] {
+  const newest = (state: string): string =>
+    `SELECT * FROM (SELECT * FROM deliveries WHERE member = ?1 AND state = '${state}' AND ${NOT_RESERVED} ORDER BY ${NEWEST_FIRST} LIMIT ?3)`;
+  const sql = `SELECT ${COLUMNS} FROM (${states.map(newest).join(" UNION ALL ")}) ORDER BY ${NEWEST_FIRST} LIMIT ?3`;
   return store.all(sql, member, JSON.stringify(otherSessions), limit);
 }
 
-export function listAll(store: Store, member: number, limit: number): Listed[] {
-  const newest = (state: string): string =>
-    `SELECT * FROM (SELECT n, message, state, time, rank, seq FROM deliveries WHERE member = ?1 AND state = '${state}'
-     ${NEWEST_FIRST} LIMIT ?2)`;
-  return store.all(`${STATES.map(newest).join(" UNION ALL ")} ${NEWEST_FIRST} LIMIT ?2`, member, limit);
+/** Those whose preview was shown longest ago come first, so that each gets its turn. */
+export function previewedDeliveries(store: Store, member: number, otherSessions: string[], limit: number): Delivery[] {
+  const sql = `SELECT ${COLUMNS} FROM deliveries WHERE member = ?1 AND state = 'previewed' AND ${NOT_RESERVED}
+               ORDER BY previewed_at, ${NEWEST_FIRST} LIMIT ?3`;
+  return store.all(sql, member, JSON.stringify(otherSessions), limit);
 }
 
-/** In order of arrival. */
-export function deliveriesAfter(
+export function unreadUpTo(
   store: Store,
   member: number,
-  after: number,
+  otherSessions: string[],
+  last: number,
   limit: number,
-): (Listed & { wake: string })[] {
-  const sql = `SELECT n, message, state, wake FROM deliveries WHERE n > ? AND +member = ? AND +state IN ('unread', 'read') LIMIT ?`;
+): Delivery[] {
+  const sql = `SELECT ${COLUMNS} FROM deliveries WHERE member = ?1 AND state IN ('unread', 'previewed') AND ${NOT_RESERVED} AND +n <= ?3 LIMIT ?4`;
+  return store.all(sql, member, JSON.stringify(otherSessions), last, limit);
+}
+
+/** In order of arrival, without history and withheld mail. */
+export function deliveriesAfter(store: Store, member: number, after: number, limit: number): Delivery[] {
+  const sql = `SELECT ${COLUMNS} FROM deliveries WHERE n > ? AND +member = ? AND +state IN ('unread', 'previewed', 'read') LIMIT ?`;
   return store.all(sql, after, member, limit);
 }
 
 /** The number after which a member has this many deliveries. */
 export function startOfTail(store: Store, member: number, length: number): number {
-  const sql = "SELECT n FROM deliveries WHERE +member = ? ORDER BY n DESC LIMIT 1 OFFSET ?";
-  return store.get<{ n: number }>(sql, member, length)?.n ?? 0;
+  return (
+    store.column<number>(
+      "SELECT n FROM deliveries WHERE +member = ? ORDER BY n DESC LIMIT 1 OFFSET ?",
+      member,
+      length,
+    )[0] ?? 0
+  );
 }
 
 export function lastDeliveryNumber(store: Store): number {
-  return store.get<{ n: number | null }>("SELECT max(n) AS n FROM deliveries")?.n ?? 0;
+  return store.column<number | null>("SELECT max(n) FROM deliveries")[0] ?? 0;
 }
 
 export function countInState(store: Store, member: number, state: DeliveryState): number {
-  const sql = "SELECT count(*) AS total FROM deliveries WHERE member = ? AND state = ?";
-  return store.get<{ total: number }>(sql, member, state)?.total ?? 0;
+  return store.column<number>("SELECT count(*) FROM deliveries WHERE member = ? AND state = ?", member, state)[0] ?? 0;
 }
 
 /** Unread replies, by the session that each is kept for. */
-export function reservedCounts(store: Store, member: number): { owner: string; total: number }[] {
-  return store.all(`SELECT owner, count(*) AS total ${UNUSUAL} AND reserved GROUP BY owner`, member);
+export function reservedCounts(store: Store, member: number): { session: string; total: number }[] {
+  const sql = `SELECT reserved_for AS session, count(*) AS total FROM deliveries INDEXED BY deliveries_reserved
+               WHERE member = ? AND reserved_for IS NOT NULL AND ${IS_RESERVED} GROUP BY 1`;
+  return store.all(sql, member);
 }
 
-export function countPastHopLimit(store: Store, member: number): number {
-  return store.get<{ total: number }>(`SELECT count(*) AS total ${UNUSUAL} AND wake = 'hops'`, member)?.total ?? 0;
+export function unconfirmedDeliveries(store: Store, member: number, limit: number): Delivery[] {
+  return store.all(
+    `SELECT ${COLUMNS} FROM deliveries INDEXED BY deliveries_unconfirmed WHERE member = ? AND receipt = 'due' LIMIT ?`,
+    member,
+    limit,
+  );
 }
 
-const SET_READ =
-  "UPDATE deliveries SET state = 'read', ring_at = NULL, receipt_due = (receipt_due IS NOT NULL) OR NULL";
-
-export function markRead(store: Store, member: number, messages: number[]): void {
-  const sql = `${SET_READ} WHERE message IN (SELECT value FROM json_each(?2)) AND member = ?1 AND +state = 'unread'`;
-  countUnread(store, member, -store.run(sql, member, JSON.stringify(messages)));
+export function recentlyConfirmed(store: Store, member: number, limit: number): Delivery[] {
+  const sql = `SELECT ${COLUMNS} FROM deliveries WHERE n > (SELECT max(n) - 2000 FROM deliveries)
+               AND +member = ? AND receipt = 'sent' ORDER BY n DESC LIMIT ?`;
+  return store.all(sql, member, limit);
 }
 
-export function readByAny(store: Store, members: number[], messages: number[]): number[] {
-  const sql = `SELECT message FROM deliveries WHERE message IN (SELECT value FROM json_each(?2))
-               AND +member IN (SELECT value FROM json_each(?1)) AND +state = 'read'`;
-  return store
-    .all<{ message: number }>(sql, JSON.stringify(members), JSON.stringify(messages))
-    .map(({ message }) => message);
-}
-
-export function markAllRead(store: Store, member: number, otherSessions: string[], upTo: number): number {
-  const sql = `${SET_READ} WHERE member = ?1 AND state = 'unread' AND ${NOT_RESERVED} AND n <= ?3`;
-  const marked = store.run(sql, member, JSON.stringify(otherSessions), upTo);
-  countUnread(store, member, -marked);
-  return marked;
-}
-
-export function stopRinging(store: Store, member: number, message: number): void {
-  store.run("UPDATE deliveries SET ring_at = NULL WHERE message = ? AND member = ?", message, member);
+/** The ids of the members on a bus that have mail to confirm, or something else to announce. */
+export function membersOwingReceipts(store: Store, bus: number): number[] {
+  const sql = `SELECT id FROM members WHERE bus = ? AND NOT is_retired AND (owes != 'nothing'
+    OR EXISTS (SELECT 1 FROM deliveries INDEXED BY deliveries_unconfirmed WHERE member = members.id AND receipt = 'due'))`;
+  return store.column(sql, bus);
 }
 
 /** Counting a large backlog on demand would be too slow for a statusline. */
 function countUnread(store: Store, member: number, change: number): void {
-  store.run("UPDATE members SET unread = unread + ? WHERE id = ?", change, member);
+  if (change !== 0) store.run("UPDATE members SET unread = unread + ? WHERE id = ?", change, member);
 }

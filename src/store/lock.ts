@@ -1,5 +1,7 @@
 import type { Database } from "bun:sqlite";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
+import type { Clock } from "../base/clock.ts";
 import { hasCode } from "../base/error.ts";
 import { databaseError, openDatabase } from "./database.ts";
 
@@ -7,39 +9,71 @@ export interface Lock {
   release(): void;
 }
 
+/** Locks that end with their process. Unlike a pid, they mean the same inside a sandbox. */
+export interface Locks {
+  /** Blocks for at most `timeout`. */
+  tryLock(name: string, timeout?: number): Lock | undefined;
+  isLocked(name: string): boolean;
+  /** For a name that will not be used again. */
+  remove(name: string): void;
+}
+
 /** A lock that is collected is released, so those in use are kept here. */
 const held = new Set<Database>();
 
-/**
- * An exclusive transaction on an empty SQLite file. The kernel holds it, so it ends with its process, and unlike a
- * pid it means the same inside a sandbox.
- */
-export function tryLock(dir: string, name: string, patience = 0): Lock | undefined {
-  const database = openDatabase(lockPath(dir, name));
-  if (!succeeds(database, `PRAGMA busy_timeout = ${patience}; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE`)) {
-    return void database.close();
-  }
-  held.add(database);
+/** Each lock is an exclusive transaction on an empty SQLite file, which the kernel holds. */
+export function kernelLocks(dir: string): Locks {
+  // Directly in the state folder, since a subfolder could be swapped for a link. A part of the name may come from a row.
+  const pathOf = (name: string): string => join(dir, `${name.replace(/[^\w-]/g, "_")}.lock`);
   return {
-    release(): void {
-      held.delete(database);
-      database.close();
+    tryLock(name, timeout = 0) {
+      const database = openDatabase(pathOf(name));
+      if (!succeeds(database, `PRAGMA busy_timeout = ${timeout}; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE`)) {
+        return void database.close();
+      }
+      held.add(database);
+      return {
+        release(): void {
+          held.delete(database);
+          database.close();
+        },
+      };
     },
+    isLocked(name) {
+      const database = openDatabase(pathOf(name));
+      const isFree = succeeds(database, "PRAGMA schema_version");
+      database.close();
+      return !isFree;
+    },
+    remove: (name) => rmSync(pathOf(name), { force: true }),
   };
 }
 
-export function isLocked(dir: string, name: string): boolean {
-  const database = openDatabase(lockPath(dir, name));
-  try {
-    return !succeeds(database, "PRAGMA schema_version");
-  } finally {
-    database.close();
+/** Tries until `acquire` gives a lock, or gives nothing after `timeout`. */
+export async function waitForLock(
+  clock: Clock,
+  timeout: number,
+  acquire: () => Lock | undefined,
+): Promise<Lock | undefined> {
+  for (const deadline = clock.monotonic() + timeout; ; await clock.sleep(5)) {
+    const lock = acquire();
+    if (lock || clock.monotonic() >= deadline) return lock;
   }
 }
 
-/** Directly in the state folder, since a subfolder could be swapped for a link. A part of the name may come from a row. */
-export function lockPath(dir: string, name: string): string {
-  return join(dir, `${name.replace(/[^\w-]/g, "_")}.lock`);
+/** Runs `work` while holding the lock, or gives nothing if the lock stays taken for `timeout`. */
+export async function withLock<Result>(
+  { clock, locks }: { clock: Clock; locks: Locks },
+  name: string,
+  timeout: number,
+  work: () => Promise<Result>,
+): Promise<Result | undefined> {
+  const lock = await waitForLock(clock, timeout, () => locks.tryLock(name));
+  try {
+    return lock && (await work());
+  } finally {
+    lock?.release();
+  }
 }
 
 function succeeds(database: Database, sql: string): boolean {
@@ -50,25 +84,5 @@ function succeeds(database: Database, sql: string): boolean {
     if (hasCode(error, "SQLITE_BUSY")) return false;
     database.close();
     throw databaseError(error, database.filename);
-  }
-}
-
-/** Runs `work` while holding the lock, or gives nothing if the lock stays taken for `patience`. */
-export async function withLock<Result>(
-  dir: string,
-  name: string,
-  patience: number,
-  work: () => Promise<Result>,
-): Promise<Result | undefined> {
-  const deadline = Date.now() + patience;
-  let lock = tryLock(dir, name);
-  while (!lock && Date.now() < deadline) {
-    await Bun.sleep(5);
-    lock = tryLock(dir, name);
-  }
-  try {
-    return lock && (await work());
-  } finally {
-    lock?.release();
   }
 }

@@ -1,82 +1,97 @@
+import type { OUTGOING_STATES } from "./schema.ts";
 import type { Store } from "./store.ts";
 
-export type OutboxState = "queued" | "published" | "resending" | "failed";
+export type OutgoingState = (typeof OUTGOING_STATES)[number];
 
 /** All of an outgoing message but its body. */
 export interface Outgoing {
+  /** Its place in the queue. */
   n: number;
   id: string;
   member: number;
-  state: OutboxState;
+  state: OutgoingState;
   created_at: number;
-  /** When an attempt last began or ended. */
-  touched_at: number;
   session: string | null;
   title: string;
   /** Its subject, in the form by which a plain answer finds it. */
-  matter: string;
+  subject_key: string;
   priority: number;
   reply_to: string | null;
   hops: number;
-  /** Set by `ask`: until when it waits. */
-  ask_until: number | null;
-  bulk: number;
+  is_question: number;
+  is_bulk: number;
+  /** Its sender's counter, its number on it, and how many numbers before it were given up. */
   stream: string | null;
   seq: number | null;
   skipped: number | null;
-  pages_sent: number;
-  pages: number | null;
-  /** The id and time that the server gave its first packet that is not a bulk part. */
-  packet_id: string | null;
+  /** How receipts name it. */
+  reference: string | null;
+  parts: number | null;
+  parts_sent: number;
+  /** When it first reached the server. */
+  first_time: number | null;
+  /** Of its latest publication, without bulk parts: the first and the last packet, and the time of the first. */
+  first_packet: string | null;
+  last_packet: string | null;
   packet_time: number | null;
+  /** A poll has found that publication on the server. */
+  is_seen: number;
+  /** How often it was published again, and how many of those times nobody had asked. */
   resends: number;
-  /** Whether a receipt is still expected: see `AWAITED`. */
-  awaited: number;
-  /** JSON: pairs of a name key and `delivered` or `read`. */
-  receipts: string;
+  losses: number;
   error: string | null;
   error_code: string | null;
 }
 
 export type NewOutgoing = Pick<
   Outgoing,
-  "id" | "member" | "session" | "title" | "matter" | "awaited" | "priority" | "reply_to" | "hops" | "ask_until" | "bulk"
-> & { body: Uint8Array };
+  "id" | "member" | "session" | "title" | "subject_key" | "priority" | "reply_to" | "hops" | "is_question" | "is_bulk"
+>;
 
-const OUTGOING = "SELECT * FROM outbox";
 const PENDING = "state IN ('queued', 'resending')";
+const ON_BUS = "member IN (SELECT id FROM members WHERE bus = ?)";
+const UNSETTLED = "FROM outbox INDEXED BY outbox_unsettled WHERE state != 'settled'";
 
-export function addOutgoing(store: Store, o: NewOutgoing): void {
-  // biome-ignore format: one value per line would hide that they match the columns
-  store.run(
-    `INSERT INTO outbox (created_at, touched_at, state, id, member, session, title, priority, reply_to, hops,
-       ask_until, bulk, matter, awaited) VALUES (?1, ?1, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    Date.now(), o.id, o.member, o.session, o.title, o.priority, o.reply_to, o.hops, o.ask_until, o.bulk,
-    o.matter, o.awaited,
-  );
-  store.run("INSERT INTO outbox_bodies VALUES (?, ?)", o.id, o.body);
+export function addOutgoing(store: Store, message: NewOutgoing, body: Uint8Array): void {
+  store.insert("outbox", { ...message, state: "queued", created_at: store.clock.now() });
+  store.insert("outgoing_bodies", { id: message.id, body });
+}
+
+/** For `outbox/lifecycle.ts` alone. */
+export function updateOutgoing(store: Store, id: string, changes: Partial<Outgoing>): void {
+  store.update("outbox", { id }, changes);
 }
 
 export function outgoingById(store: Store, id: string): Outgoing | undefined {
-  return store.get(`${OUTGOING} WHERE id = ?`, id);
+  return store.get("SELECT * FROM outbox WHERE id = ?", id);
+}
+
+export function outgoingByReference(store: Store, reference: string): Outgoing | undefined {
+  return store.get("SELECT * FROM outbox WHERE reference = ?", reference);
 }
 
 export function outgoingByPrefix(store: Store, member: number, prefix: string): Outgoing[] {
-  return store.all(`${OUTGOING} WHERE id >= ?1 AND id < ?1 || '~' AND member = ?2 ORDER BY id LIMIT 2`, prefix, member);
+  return store.all(
+    "SELECT * FROM outbox WHERE id >= ?1 AND id < ?1 || '~' AND +member = ?2 ORDER BY id LIMIT 2",
+    prefix,
+    member,
+  );
 }
 
 export function outgoingBody(store: Store, id: string): Uint8Array | undefined {
-  return store.get<{ body: Uint8Array }>("SELECT body FROM outbox_bodies WHERE id = ?", id)?.body;
+  return store.column<Uint8Array>("SELECT body FROM outgoing_bodies WHERE id = ?", id)[0];
 }
 
 /** In order, except that small mail overtakes a bulk body. */
-export function nextOutgoing(store: Store, member: number): Outgoing | undefined {
-  return store.get(`${OUTGOING} WHERE member = ? AND ${PENDING} ORDER BY bulk, n LIMIT 1`, member);
+export function nextToPublish(store: Store, member: number): Outgoing | undefined {
+  return store.get(`SELECT * FROM outbox WHERE member = ? AND ${PENDING} ORDER BY is_bulk, n LIMIT 1`, member);
 }
 
-export function membersWithMail(store: Store): number[] {
-  const sql = `SELECT DISTINCT member FROM outbox WHERE ${PENDING}`;
-  return store.all<{ member: number }>(sql).map((row) => row.member);
+export function membersWithMail(store: Store, bus: number): number[] {
+  return store.column(
+    `SELECT id FROM members WHERE bus = ? AND EXISTS (SELECT 1 FROM outbox WHERE member = members.id AND ${PENDING})`,
+    bus,
+  );
 }
 
 export function queueOf(store: Store, member: number): { queued: number; oldest: number | null } {
@@ -84,35 +99,59 @@ export function queueOf(store: Store, member: number): { queued: number; oldest:
   return store.get(sql, member) ?? { queued: 0, oldest: null };
 }
 
+export function endOfQueue(store: Store): number {
+  return store.column<number>("SELECT coalesce(max(n), 0) + 1 FROM outbox")[0] as number;
+}
+
 /** Newest first. */
 export function recentOutgoing(store: Store, member: number, limit: number): Outgoing[] {
-  return store.all(`${OUTGOING} WHERE +member = ? ORDER BY n DESC LIMIT ?`, member, limit);
+  return store.all("SELECT * FROM outbox WHERE +member = ? ORDER BY n DESC LIMIT ?", member, limit);
 }
 
-export function updateOutgoing(store: Store, id: string, changes: Partial<Outgoing>): void {
-  const assignments = Object.keys(changes).map((column) => `${column} = ?`);
-  store.run(`UPDATE outbox SET ${assignments.join(", ")} WHERE id = ?`, ...Object.values(changes), id);
+export function outgoingIn(store: Store, bus: number, state: Exclude<OutgoingState, "settled">): Outgoing[] {
+  return store.all(`SELECT * ${UNSETTLED} AND state = ? AND ${ON_BUS}`, state, bus);
 }
 
-/** Numbers are never used twice. Those that were given up are declared, so that no receiver takes them for a loss. */
-export function assignNumber(store: Store, { id, member }: Outgoing): void {
-  store.run("UPDATE members SET seq = seq + 1 WHERE id = ?", member);
-  const sql = `UPDATE outbox SET (stream, seq, skipped) =
-               (SELECT stream, seq, seq - published_seq - 1 FROM members WHERE id = ?) WHERE id = ?`;
-  store.run(sql, member, id);
+export function unsettledOf(store: Store, member: number): Outgoing[] {
+  return store.all(`SELECT * ${UNSETTLED} AND member = ?`, member);
 }
 
-export function confirmNumber(store: Store, { member, stream, seq }: Outgoing): void {
-  store.run(
-    "UPDATE members SET published_seq = max(published_seq, ?) WHERE id = ? AND stream = ?",
-    seq,
-    member,
-    stream,
-  );
+/** Published mail without a receipt that no poll has looked for yet. */
+export function unseenOutgoing(store: Store, bus: number): Outgoing[] {
+  return store.all(`SELECT * ${UNSETTLED} AND state = 'awaiting' AND is_seen = 0 AND ${ON_BUS}`, bus);
 }
 
-export function requeue(store: Store, id: string): void {
-  const sql = `UPDATE outbox SET n = (SELECT max(n) + 1 FROM outbox), state = 'queued', seq = NULL, pages_sent = 0,
-               resends = 0, awaited = 1, error = NULL, error_code = NULL, created_at = ?1, touched_at = ?1 WHERE id = ?2`;
-  store.run(sql, Date.now(), id);
+/** What `findLostMail` needs of each message that awaits a receipt, oldest first. */
+export type AwaitedOutgoing = Pick<Outgoing, "n" | "id" | "resends" | "is_seen"> & {
+  stream: string;
+  first_packet: string;
+  last_packet: string;
+  packet_time: number;
+};
+
+export function awaitedOutgoing(store: Store, bus: number): AwaitedOutgoing[] {
+  const columns = "n, id, resends, is_seen, stream, first_packet, last_packet, packet_time";
+  return store.all(`SELECT ${columns} ${UNSETTLED} AND state = 'awaiting' AND ${ON_BUS} ORDER BY packet_time, n`, bus);
+}
+
+/** While an `ask` waits, its answer wakes nobody, and a plain answer goes to it first. */
+export function setAskWaiting(store: Store, id: string, until: number | undefined): void {
+  if (until === undefined) store.run("DELETE FROM waiting_asks WHERE id = ? OR until_at < ?", id, store.clock.now());
+  else store.insert("waiting_asks", { id, until_at: Math.min(Math.ceil(until), Number.MAX_SAFE_INTEGER) });
+}
+
+export function isAskWaiting(store: Store, id: string): boolean {
+  return store.has("SELECT 1 FROM waiting_asks WHERE id = ? AND until_at > ?", id, store.clock.now());
+}
+
+/**
+ * This host's messages with a subject, from before `time`, that a sender has not answered: asks that are still
+ * waiting first, the oldest of them first, and then the newest of the rest.
+ */
+export function unanswered(store: Store, subjectKey: string, senderKey: string, time: number): Outgoing[] {
+  const sql = `SELECT o.* FROM (SELECT * FROM outbox WHERE subject_key = ?1 ORDER BY n DESC LIMIT 500) o
+    LEFT JOIN waiting_asks w ON w.id = o.id AND until_at > ?4
+    WHERE first_time <= ?2 AND NOT EXISTS (SELECT 1 FROM messages WHERE reply_to = o.id AND sender_key = ?3)
+    ORDER BY w.id IS NULL, iif(w.id IS NULL, -o.n, o.n)`;
+  return store.all(sql, subjectKey, time, senderKey, store.clock.now());
 }

@@ -1,80 +1,150 @@
-import { DAY } from "../base/time.ts";
-import { AWAITED } from "./receipts.ts";
-import { unindex } from "./search.ts";
+import { MiB } from "../base/files.ts";
+import { DAY, toSeconds } from "../base/time.ts";
+import { SIGNATURE_LIFE } from "../protocol/signature.ts";
+import { getRecord, setRecord } from "./records.ts";
+import { indexBatch, markWordsOutdated } from "./search.ts";
 import type { Store } from "./store.ts";
+import { addWarning } from "./warnings.ts";
 
-export const KEEP_FOR = 90 * DAY;
-const MAX_STORE_BYTES = 2 * 1024 ** 3;
+export const MAX_STORE_BYTES = 2 * 1024 * MiB;
+const KEEP_FOR = SIGNATURE_LIFE;
+/** However far the clock has jumped ahead, one run takes at most this much more of the oldest history. */
+const LONGEST_STEP = 7 * DAY;
+/** Unread mail is never pruned, but it cannot push history below this share of the limit. */
+const HISTORY_SHARE = 0.25;
 const BATCH = 2000;
+const WARNINGS_KEPT = 1000;
 
-/** Removes one batch of what is too old, or of the oldest while the store is too big. True if there may be more. */
-export function pruneBatch(store: Store, maxBytes = MAX_STORE_BYTES): boolean {
-  return store.write(() => {
-    const now = Date.now();
-    const isTooBig = usedBytes(store) > maxBytes;
-    const before = isTooBig ? now + 1 : now - KEEP_FOR;
+const IS_PRUNABLE = `NOT EXISTS (SELECT 1 FROM deliveries WHERE message = m.n AND +state IN ('unread', 'previewed'))
+  AND n NOT IN (SELECT message FROM missing_bodies WHERE state = 'fetching')`;
+
+/** Removes what is too old, and then the oldest while the store is too big. Each step is one short transaction. */
+export function* prune(store: Store, maxBytes = MAX_STORE_BYTES): Generator<void> {
+  const horizon = moveHorizon(store);
+  while (pruneBatch(store, horizon, horizon, BATCH).rows > 0) yield;
+  tidy(store, horizon);
+  if (usedBytes(store) > maxBytes) yield* pruneForRoom(store, horizon, maxBytes);
+  while (store.column<number>("PRAGMA freelist_count")[0] && vacuumStep(store)) yield;
+}
+
+function* pruneForRoom(store: Store, horizon: number, maxBytes: number): Generator<void> {
+  let history = store.column<number>(`SELECT total(length(body)) FROM messages m WHERE ${IS_PRUNABLE}`)[0] ?? 0;
+  const warn = (key: string, text: string): void =>
+    addWarning(store, { kind: "store", key: `${key}:${Math.floor(store.clock.now() / DAY)}`, text });
+  const limit = `its limit of ${Math.round(maxBytes / MiB)} MiB`;
+  while (usedBytes(store) > maxBytes) {
     // Bodies differ in size a thousandfold, so small steps keep us from taking more than is needed.
-    const limit = isTooBig ? BATCH / 20 : BATCH;
-    const removed = [pruneMessages, prunePackets, pruneOutbox].reduce(
-      (sum, prune) => sum + prune(store, before, limit),
-      0,
-    );
-    if (removed > 0) return true;
-    store.run("DELETE FROM pruned WHERE pruned_at < ?", now - KEEP_FOR);
-    store.run("DELETE FROM fragments WHERE touched_at < ? AND shown", now - 7 * DAY);
-    store.run("DELETE FROM warnings WHERE at < ? OR n < (SELECT max(n) - 1000 FROM warnings)", now - 30 * DAY);
-    store.run(
-      "DELETE FROM sessions WHERE max(started_at, used_at) < ? AND key NOT IN (SELECT coalesce(session, '') FROM processes)",
-      now - 30 * DAY,
-    );
-    store.run("DELETE FROM names WHERE seen_at < ?", (now - KEEP_FOR) / 1000);
-    store.run("DELETE FROM state WHERE key GLOB 'stream:*' AND value ->> 'seenAt' < ?", now - KEEP_FOR);
-    store.all("PRAGMA incremental_vacuum");
-    return false;
+    const hasHistory = history >= maxBytes * HISTORY_SHARE;
+    const { rows, bytes } = pruneBatch(store, Number.MAX_SAFE_INTEGER, horizon, BATCH / 100, hasHistory);
+    history -= bytes;
+    if (bytes > 0)
+      warn("pruned", `The store has reached ${limit}, so its oldest history was removed. Unread mail is kept.`);
+    if (rows === 0)
+      return warn("full", `Unread mail keeps the store over ${limit}. Read it, or run \`ntfy-bus inbox --clear\`.`);
+    yield;
+  }
+}
+
+function moveHorizon(store: Store): number {
+  const now = store.clock.now();
+  const last = getRecord(store, "pruneHorizon", "");
+  const step = last ? Math.min(Math.max(now - last.movedAt, 0), LONGEST_STEP) : 0;
+  const before = last ? Math.max(last.before, Math.min(now - KEEP_FOR, last.before + step)) : now - KEEP_FOR;
+  // A horizon that was set by a clock that was ahead comes back with the clock.
+  setRecord(store, "pruneHorizon", "", { before: Math.min(before, now), movedAt: now });
+  return Math.min(before, now - KEEP_FOR);
+}
+
+function pruneBatch(
+  store: Store,
+  before: number,
+  horizon: number,
+  limit: number,
+  withMessages = true,
+): { rows: number; bytes: number } {
+  const result = store.write(() => {
+    const sizes = withMessages ? pruneMessages(store, before, limit) : [];
+    const rows = sizes.length + prunePackets(store, before, limit) + pruneOutbox(store, before, horizon, limit);
+    return { rows, bytes: sizes.reduce((sum, size) => sum + size, 0) };
   });
+  if (store.has("SELECT 1 FROM outdated_words")) indexBatch(store);
+  return result;
 }
 
 function usedBytes(store: Store): number {
-  const sql = `SELECT (page_count - freelist_count) * page_size AS bytes
-               FROM pragma_page_count, pragma_freelist_count, pragma_page_size`;
-  return store.get<{ bytes: number }>(sql)?.bytes ?? 0;
+  const sql =
+    "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+  return store.column<number>(sql)[0] ?? 0;
 }
 
-/** Each leaves its id behind, so that a replay cannot make it unread again. */
-function pruneMessages(store: Store, before: number, limit: number): number {
-  const firstKept = store.get<{ n: number }>("SELECT n FROM messages WHERE stored_at >= ? LIMIT 1", before)?.n;
-  const rows = store.all<{ n: number; id: string }>(
-    `SELECT n, id FROM messages m WHERE n < ?
-     AND NOT EXISTS (SELECT 1 FROM deliveries WHERE message = m.n AND +state = 'unread')
-     AND id NOT IN (SELECT id FROM deferred) LIMIT ?`,
-    firstKept ?? Number.MAX_SAFE_INTEGER,
-    limit,
+/** Gives whether any room went back to the file system. */
+function vacuumStep(store: Store): boolean {
+  const pages = (): number | undefined => store.column<number>("PRAGMA page_count")[0];
+  const before = pages();
+  store.write(() => store.all(`PRAGMA incremental_vacuum(${BATCH})`));
+  return pages() !== before;
+}
+
+/** Each leaves its id behind, so that a replay cannot make it unread again. Gives the size of each body. */
+function pruneMessages(store: Store, before: number, limit: number): number[] {
+  const [firstKept = Number.MAX_SAFE_INTEGER] = store.column<number>(
+    "SELECT n FROM messages WHERE stored_at >= ? LIMIT 1",
+    before,
   );
-  for (const { n, id } of rows) {
-    unindex(store, n);
-    store.run("INSERT OR REPLACE INTO pruned VALUES (?, ?)", id, Date.now());
-    store.run("DELETE FROM deliveries WHERE message = ?", n);
-    store.run("DELETE FROM also_on WHERE message = ?", n);
+  const sql = `SELECT n, id, packed, length(body) AS size FROM messages m WHERE n < ? AND ${IS_PRUNABLE} LIMIT ?`;
+  const rows = store.all<{ n: number; id: string; packed: string | null; size: number }>(sql, firstKept, limit);
+  for (const { n, id, packed } of rows) {
+    markWordsOutdated(store, n);
+    store.insert("pruned", { id, pruned_at: store.clock.now() });
+    for (const table of ["deliveries", "also_on", "missing_bodies"])
+      store.run(`DELETE FROM ${table} WHERE message = ?`, n);
     store.run("DELETE FROM messages WHERE n = ?", n);
+    if (packed)
+      store.run(
+        "DELETE FROM packed_bodies WHERE hash = ?1 AND NOT EXISTS (SELECT 1 FROM messages WHERE packed = ?1)",
+        packed,
+      );
   }
-  return rows.length;
+  return rows.map(({ size }) => size);
 }
 
+/** A packet stays for as long as its message does, since it may be needed to check that. */
 function prunePackets(store: Store, before: number, limit: number): number {
-  // A message that has not been verified yet still needs its packet.
-  const needed = store.get<{ packet: number }>("SELECT packet FROM messages WHERE trust IS NULL LIMIT 1")?.packet;
-  const sql = `DELETE FROM packets WHERE n IN (SELECT n FROM packets ORDER BY n LIMIT ?) AND stored_at < ? AND n < ?`;
-  return store.run(sql, limit, before, needed ?? Number.MAX_SAFE_INTEGER);
+  const sql = `DELETE FROM packets WHERE n IN (SELECT n FROM packets ORDER BY n LIMIT ?) AND stored_at < ?
+               AND n < coalesce((SELECT packet FROM messages m WHERE ${IS_PRUNABLE} LIMIT 1), n + 1)`;
+  return store.run(sql, limit, before);
 }
 
 /** For room, it takes only what has gone from the messages too, and nothing that may yet be sent again. */
-function pruneOutbox(store: Store, before: number, limit: number): number {
+function pruneOutbox(store: Store, before: number, horizon: number, limit: number): number {
   const sql = `SELECT id FROM outbox o WHERE created_at < ?1 AND state NOT IN ('queued', 'resending') AND (created_at < ?2
-    OR state = 'published' AND awaited != ?3 AND NOT EXISTS (SELECT 1 FROM messages WHERE id = o.id)) LIMIT ?4`;
-  const rows = store.all<{ id: string }>(sql, before, Date.now() - KEEP_FOR, AWAITED.yes, limit);
-  for (const { id } of rows) {
-    store.run("DELETE FROM outbox WHERE id = ?", id);
-    store.run("DELETE FROM outbox_bodies WHERE id = ?", id);
+    OR state IN ('settled', 'dormant') AND NOT EXISTS (SELECT 1 FROM messages WHERE id = o.id)) LIMIT ?3`;
+  const ids = store.column<string>(sql, before, horizon, limit);
+  for (const id of ids) {
+    for (const table of ["outbox", "outgoing_bodies", "receipts", "requests"])
+      store.run(`DELETE FROM ${table} WHERE id = ?`, id);
   }
-  return rows.length;
+  return ids.length;
+}
+
+function tidy(store: Store, horizon: number): void {
+  const daysAgo = (days: number): number => horizon + KEEP_FOR - days * DAY;
+  store.write(() => {
+    store.run("DELETE FROM pruned WHERE pruned_at < ?", horizon);
+    store.run("DELETE FROM part_sets WHERE touched_at < ? AND is_shown", daysAgo(7));
+    store.run("DELETE FROM parts WHERE part_set NOT IN (SELECT id FROM part_sets)");
+    store.run(
+      `DELETE FROM warnings WHERE added_at < ? OR n IN (SELECT n FROM
+         (SELECT n, row_number() OVER (PARTITION BY kind ORDER BY n DESC) AS place FROM warnings) WHERE place > ?)`,
+      daysAgo(30),
+      WARNINGS_KEPT,
+    );
+    store.run(
+      "DELETE FROM sessions WHERE coalesce(used_at, started_at) < ? AND key NOT IN (SELECT coalesce(session, '') FROM residents)",
+      daysAgo(30),
+    );
+    store.run("DELETE FROM roster WHERE seen_time < ?", toSeconds(horizon));
+    store.run("DELETE FROM streams WHERE seen_at < ?", horizon);
+    store.run("DELETE FROM job_failures WHERE failed_at < ?", daysAgo(1));
+  });
 }

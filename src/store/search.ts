@@ -1,25 +1,12 @@
+import { BusError } from "../base/error.ts";
 import type { Member } from "./members.ts";
-import { lastMessageNumber, VISIBLE } from "./messages.ts";
-import { getRecord, setRecord } from "./state.ts";
+import { getRecord, setRecord } from "./records.ts";
+import { SEARCH_INDEX } from "./schema.ts";
 import type { Store } from "./store.ts";
 
-const INDEXED_TO = "indexed";
-
-/** Must be called before a message's row changes or goes, as the index holds no copy of the text. */
-export function unindex(store: Store, n: number): void {
-  if (n > (getRecord(store, "mark", INDEXED_TO) ?? 0)) return;
-  const sql =
-    "INSERT INTO words (words, rowid, subject, body) SELECT 'delete', n, subject, body FROM messages WHERE n = ?";
-  store.run(sql, n);
-}
-
-/** Keeps the index true across a change to a message's row. */
-export function reindexed(store: Store, n: number, change: () => void): void {
-  unindex(store, n);
-  change();
-  if (n > (getRecord(store, "mark", INDEXED_TO) ?? 0)) return;
-  store.run("INSERT INTO words (rowid, subject, body) SELECT n, subject, body FROM messages WHERE n = ?", n);
-}
+/** Whether message `m` was on one of the buses in the JSON list `?1`. */
+export const VISIBLE = `(m.bus IN (SELECT value FROM json_each(?1))
+  OR EXISTS (SELECT 1 FROM also_on WHERE message = m.n AND also_on.bus IN (SELECT value FROM json_each(?1))))`;
 
 export interface Search {
   /** Each must stand in the subject or the body. */
@@ -37,18 +24,43 @@ const isIndexable = (term: string): boolean =>
   /^[ -~]*$/.test(term)
     ? /[a-z\d]/i.test(term)
     : /[\p{L}\p{N}]/u.test(term) && !/[\u0e00-\u0eff\u2e80-\u9fff]/.test(term);
+const indexedTo = (store: Store): number => getRecord(store, "indexedTo", "") ?? 0;
 
-/** Indexing is kept off the path of a wake. A capture does it in the background, and a search does what is left. */
-export function indexBatch(store: Store): boolean {
-  const indexedTo = (): number => getRecord(store, "mark", INDEXED_TO) ?? 0;
-  if (indexedTo() >= lastMessageNumber(store)) return false;
-  store.write(() => {
-    const end = Math.max(Math.min(indexedTo() + INDEX_BATCH, lastMessageNumber(store)), indexedTo());
-    const sql = "INSERT INTO words (rowid, subject, body) SELECT n, subject, body FROM messages WHERE n > ? AND n <= ?";
-    store.run(sql, indexedTo(), end);
-    setRecord(store, "mark", INDEXED_TO, end);
-  });
-  return true;
+export function lastMessageNumber(store: Store): number {
+  return store.column<number | null>("SELECT max(n) FROM messages")[0] ?? 0;
+}
+
+/**
+ * Call it before a message's text changes or goes. The index needs the old text to forget it, and does that later, so
+ * that a damaged index cannot stop mail.
+ */
+export function markWordsOutdated(store: Store, n: number): void {
+  const sql =
+    "INSERT OR IGNORE INTO outdated_words (n, subject, body) SELECT n, subject, body FROM messages WHERE n = ?";
+  if (n <= indexedTo(store)) store.run(sql, n);
+}
+
+export function isIndexBehind(store: Store): boolean {
+  return indexedTo(store) < lastMessageNumber(store) || store.has("SELECT 1 FROM outdated_words");
+}
+
+/** Indexing is kept off the path of a wake. The leader does it in the background, and a search does what is left. */
+export function indexBatch(store: Store): void {
+  const add = "INSERT INTO words (rowid, subject, body) SELECT n, subject, body FROM messages";
+  withIndex(store, () =>
+    store.write(() => {
+      store.run(
+        "INSERT INTO words (words, rowid, subject, body) SELECT 'delete', n, subject, body FROM outdated_words",
+      );
+      store.run(`${add} WHERE n IN (SELECT n FROM outdated_words)`);
+      store.run("DELETE FROM outdated_words");
+      const start = indexedTo(store);
+      const sql = "SELECT max(n) FROM (SELECT n FROM messages WHERE n > ? LIMIT ?)";
+      const end = store.column<number | null>(sql, start, INDEX_BATCH)[0] ?? start;
+      store.run(`${add} WHERE n > ? AND n <= ?`, start, end);
+      setRecord(store, "indexedTo", "", end);
+    }),
+  );
 }
 
 /** Message numbers, newest first. Each term is quoted, so none is query syntax. */
@@ -61,5 +73,31 @@ export function findText(store: Store, member: Member, { terms, senderKey, since
     AND NOT EXISTS (SELECT 1 FROM json_each(?6) WHERE NOT instr(m.subject, value) AND NOT instr(m.body, CAST(value AS BLOB)))
     ORDER BY ${order} DESC LIMIT ?7`;
   const bindings = [phrases.join(" "), senderKey ?? null, since ?? 0, until ?? 1e12, JSON.stringify(rest), limit];
-  return store.all<{ n: number }>(sql, member.buses, ...bindings).map(({ n }) => n);
+  const catchUp = (): void => {
+    while (isIndexBehind(store)) indexBatch(store);
+  };
+  catchUp();
+  return withIndex(store, () => store.column(sql, member.buses, ...bindings), catchUp);
+}
+
+/** A damaged index is emptied and filled again. If the work fails once more, the damage is in the store itself. */
+function withIndex<Result>(store: Store, work: () => Result, refill?: () => void): Result {
+  try {
+    return store.usingIndex(work);
+  } catch (error) {
+    if (error instanceof BusError) throw error;
+  }
+  store.forgetStatements();
+  try {
+    store.usingIndex(() =>
+      store.write(() => {
+        store.script(`DROP TABLE IF EXISTS words; DELETE FROM outdated_words; ${SEARCH_INDEX}`);
+        setRecord(store, "indexedTo", "", undefined);
+      }),
+    );
+  } catch (error) {
+    throw error instanceof BusError ? error : store.host.onCorruption(store);
+  }
+  refill?.();
+  return work();
 }

@@ -5,12 +5,12 @@ export interface SessionRow {
   harness: string;
   pid: number | null;
   /** It has the host's identity only because its folder has none. */
-  fallback: number;
+  is_fallback: number;
   started_at: number;
-  used_at: number;
+  used_at: number | null;
   /** The hop count of what it sends next. */
   hops: number;
-  muted: number;
+  is_muted: number;
 }
 
 export function getSession(store: Store, member: number, key: string): SessionRow | undefined {
@@ -20,22 +20,13 @@ export function getSession(store: Store, member: number, key: string): SessionRo
 export function addSession(
   store: Store,
   member: number,
-  session: { key: string; harness: string; pid?: number },
-  isFallback: boolean,
+  session: Pick<SessionRow, "key" | "harness" | "pid" | "is_fallback">,
 ): void {
-  const sql =
-    "INSERT OR IGNORE INTO sessions (key, member, harness, pid, fallback, started_at) VALUES (?, ?, ?, ?, ?, ?)";
-  store.run(sql, session.key, member, session.harness, session.pid ?? null, isFallback, Date.now());
+  store.insert("sessions", { ...session, member, started_at: store.clock.now() });
 }
 
-export function updateSession(
-  store: Store,
-  member: number,
-  key: string,
-  field: "used_at" | "hops" | "muted",
-  value: number,
-): void {
-  store.run(`UPDATE sessions SET ${field} = ? WHERE key = ? AND member = ?`, value, key, member);
+export function updateSession(store: Store, member: number, key: string, changes: Partial<SessionRow>): void {
+  store.update("sessions", { key, member }, changes);
 }
 
 export function removeSession(store: Store, key: string): void {
@@ -47,6 +38,6 @@ export function removeSessionsBefore(store: Store, time: number): void {
 }
 
 export function lastHarness(store: Store, member: number): string | undefined {
-  const sql = "SELECT harness FROM sessions WHERE member = ? ORDER BY max(started_at, used_at) DESC LIMIT 1";
-  return store.get<{ harness: string }>(sql, member)?.harness;
+  const sql = "SELECT harness FROM sessions WHERE member = ? ORDER BY coalesce(used_at, started_at) DESC LIMIT 1";
+  return store.column<string>(sql, member)[0];
 }

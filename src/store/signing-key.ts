@@ -1,11 +1,12 @@
 import { join } from "node:path";
+import { systemClock } from "../base/clock.ts";
 import { BusError } from "../base/error.ts";
 import { MAX_FILE_BYTES } from "../base/files.ts";
 import { readFile, writeFile } from "../base/state-folder.ts";
 import { SECOND } from "../base/time.ts";
 import { nameKey } from "../protocol/names.ts";
 import { generateKeyPair, type KeyPair } from "../protocol/signature.ts";
-import { withLock } from "./lock.ts";
+import { kernelLocks, withLock } from "./lock.ts";
 
 /** Kept outside the store, so that a store that is set aside does not change who we are. */
 export function signingKeyPath(stateDir: string, name: string): string {
@@ -21,7 +22,10 @@ export async function loadSigningKey(stateDir: string, name: string): Promise<Ke
     if (!read()) writeFile(stateDir, path, formatSigningKey(await generateKeyPair()));
     return read();
   };
-  return parseSigningKey(read() || (await withLock(stateDir, "keys", 10 * SECOND, create)) || "", path);
+  return parseSigningKey(
+    read() || (await withLock({ clock: systemClock, locks: kernelLocks(stateDir) }, "keys", 10 * SECOND, create)) || "",
+    path,
+  );
 }
 
 export function parseSigningKey(text: string, origin: string): KeyPair {

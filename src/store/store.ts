@@ -1,61 +1,56 @@
 import { constants, type Database, type SQLQueryBindings, type Statement } from "bun:sqlite";
-import { closeSync, existsSync, fsync, constants as open, openSync, renameSync } from "node:fs";
-import { join } from "node:path";
+import type { Clock } from "../base/clock.ts";
 import { BusError, codeOf } from "../base/error.ts";
-import { ringBell } from "./bell.ts";
-import { databaseError, openDatabase } from "./database.ts";
-import { tryLock } from "./lock.ts";
-import { SCHEMA, SCHEMA_VERSION } from "./schema.ts";
-import { addWarning } from "./warnings.ts";
+import { SECOND } from "../base/time.ts";
+import type { ChangeSignal } from "./change-signal.ts";
+import { databaseError } from "./database.ts";
+import type { Locks } from "./lock.ts";
 
-const FILE = "bus.db";
-const BUSY_TIMEOUT = 10_000;
+export const SCHEMA_VERSION = 2;
+const BUSY_TIMEOUT = 10 * SECOND;
 /** SQLite's own waits grow to 100 ms and keep in step, so that a crowd of writers gets through one per round. */
-const SQLITE_PATIENCE = 3;
-const LONGEST_RETRY_WAIT = 20;
-const TUNING =
-  "PRAGMA trusted_schema = OFF; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 32000000";
-const SET_ASIDE = "Mail that the server still has comes back, perhaps as unread. Send again what was still queued.";
-
-let opened: Store | undefined;
+export const SQLITE_BUSY_TIMEOUT = 3;
+const LONGEST_BUSY_WAIT = 20;
 
 type Bindings = SQLQueryBindings[];
 
-/** The host's one database. */
+/** What a store needs from the machine. A simulation keeps all of it in memory. */
+export interface StoreHost {
+  dir: string;
+  clock: Clock;
+  locks: Locks;
+  /** Tells the host's other processes that the store has changed, and hears the same from them. */
+  changeSignal: ChangeSignal;
+  /** Puts all that has been written on the disk. */
+  sync(): Promise<void>;
+  /** Called when the database turns out to be corrupt. Gives what to tell the user. */
+  onCorruption(store: Store): BusError;
+}
+
+/** One connection to the host's database. */
 export class Store {
   private readonly statements = new Map<string, Statement>();
+  private readonly listeners = new Set<() => void>();
+  private hasNews = false;
+  private isUsingIndex = false;
+  /** Each write checks that the schema is still this one. */
+  version = SCHEMA_VERSION;
 
-  private constructor(
-    readonly dir: string,
-    private readonly database: Database,
+  constructor(
+    readonly database: Database,
+    readonly host: StoreHost,
   ) {}
 
-  /** A process has one connection, for as long as the file is the same. */
-  static open(dir: string): Store {
-    if (opened?.dir !== dir || opened.isReplaced()) opened = Store.openAnew(dir);
-    return opened;
+  get dir(): string {
+    return this.host.dir;
   }
 
-  private static openAnew(dir: string): Store {
-    try {
-      return Store.connect(dir);
-    } catch (error) {
-      if (!isCorruption((error as Error).cause)) throw error;
-      return Store.connect(dir);
-    }
+  get clock(): Clock {
+    return this.host.clock;
   }
 
-  private static connect(dir: string): Store {
-    const store = new Store(dir, openDatabase(join(dir, FILE)));
-    // Left open, Bun would checkpoint it at each exit: three fsyncs, and one more for the next writer.
-    process.once("exit", () => store.close());
-    store.guarded(() => store.database.run(`PRAGMA busy_timeout = ${SQLITE_PATIENCE}; ${TUNING}`));
-    if (store.version() !== SCHEMA_VERSION) store.initialise();
-    return store;
-  }
-
-  get path(): string {
-    return join(this.dir, FILE);
+  get locks(): Locks {
+    return this.host.locks;
   }
 
   get<Row>(sql: string, ...bindings: Bindings): Row | undefined {
@@ -66,45 +61,93 @@ export class Store {
     return this.guarded(() => this.statement(sql).all(...bindings) as Row[]);
   }
 
-  /** Gives the number of rows changed. */
-  run(sql: string, ...bindings: Bindings): number {
-    return this.guarded(() => this.statement(sql).run(...bindings).changes);
+  /** The first column of each row. */
+  column<Value>(sql: string, ...bindings: Bindings): Value[] {
+    return this.guarded(() =>
+      this.statement(sql)
+        .values(...bindings)
+        .map(([value]) => value as Value),
+    );
   }
 
-  /** Gives the new row's number, or nothing if the row was ignored. */
-  insert(sql: string, ...bindings: Bindings): number | undefined {
-    const { changes, lastInsertRowid } = this.guarded(() => this.statement(sql).run(...bindings));
-    return changes > 0 ? Number(lastInsertRowid) : undefined;
+  has(sql: string, ...bindings: Bindings): boolean {
+    return this.get(sql, ...bindings) !== undefined;
+  }
+
+  /** Gives the number of rows changed. */
+  run(sql: string, ...bindings: Bindings): number {
+    return this.write(() => this.guarded(() => this.statement(sql).run(...bindings).changes));
+  }
+
+  /** Runs several statements. */
+  script(sql: string): void {
+    this.guarded(() => this.database.run(sql));
+  }
+
+  /** Gives the new row's number, or nothing if a row with the same unique key is there. */
+  insert(table: string, row: object): number | undefined {
+    const columns = Object.keys(row);
+    const sql = `INSERT INTO ${table} (${columns}) VALUES (${columns.map(() => "?")}) ON CONFLICT DO NOTHING`;
+    const result = this.write(() => this.guarded(() => this.statement(sql).run(...Object.values(row))));
+    return result.changes > 0 ? Number(result.lastInsertRowid) : undefined;
+  }
+
+  update(table: string, where: object, changes: object): void {
+    const pairs = (row: object, joint: string): string =>
+      Object.keys(row)
+        .map((column) => `${column} = ?`)
+        .join(joint);
+    const sql = `UPDATE ${table} SET ${pairs(changes, ", ")} WHERE ${pairs(where, " AND ")}`;
+    this.run(sql, ...Object.values(changes), ...Object.values(where));
   }
 
   /** All or nothing. A `kill -9` cannot undo it; a power cut can, which is safe for what the server can replay. */
   write<Result>(work: () => Result): Result {
     if (this.database.inTransaction) return work();
-    this.run("BEGIN IMMEDIATE");
+    this.guarded(() => this.statement("BEGIN IMMEDIATE").run());
     try {
+      if (this.storedVersion() !== this.version || this.isReplaced()) {
+        throw new BusError("other", `The store in ${this.dir} has been upgraded or replaced.`, "Run this again.");
+      }
       const result = work();
-      this.run("COMMIT");
+      this.guarded(() => this.statement("COMMIT").run());
+      if (this.hasNews) this.signalChange();
       return result;
     } finally {
+      this.hasNews = false;
       if (this.database.inTransaction) this.database.run("ROLLBACK");
     }
   }
 
-  /** Puts all that has been written on the disk, for mail of which there is no other copy. It holds no lock. */
-  async sync(): Promise<void> {
-    const log = openSync(`${this.path}-wal`, open.O_RDONLY | open.O_NOFOLLOW | open.O_NONBLOCK);
-    const error = await new Promise((resolve) => fsync(log, resolve));
-    closeSync(log);
-    if (error) throw databaseError(error, this.path);
+  /** Marks this write as one that others wait for. They are signalled once it has been committed. */
+  announce(): void {
+    if (this.database.inTransaction) this.hasNews = true;
+    else this.signalChange();
   }
 
-  /** Changes when another process has written. */
-  dataVersion(): number {
-    return this.get<{ data_version: number }>("PRAGMA data_version")?.data_version ?? 0;
+  /** Calls the listener after each announced change, by this process or another. Gives a function that ends that. */
+  onChange(listener: () => void): () => void {
+    const unwatch = this.host.changeSignal.watch(listener);
+    this.listeners.add(listener);
+    return () => {
+      this.listeners.delete(listener);
+      unwatch();
+    };
   }
 
-  ringBell(): Promise<void> {
-    return ringBell(this.dir);
+  /** For mail of which there is no other copy. It holds no lock. */
+  sync(): Promise<void> {
+    return this.host.sync();
+  }
+
+  /** Corruption that `work` meets may be in the search index alone, so it is left to the caller. */
+  usingIndex<Result>(work: () => Result): Result {
+    this.isUsingIndex = true;
+    try {
+      return work();
+    } finally {
+      this.isUsingIndex = false;
+    }
   }
 
   /** Another process has set this file aside, or someone removed it. */
@@ -114,85 +157,58 @@ export class Store {
     return hasMoved[0] !== 0;
   }
 
+  storedVersion(): number {
+    return this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+  }
+
   /** Moves the log into the database, so that no command has to. It waits for nobody. */
   checkpoint(): void {
     this.get("PRAGMA wal_checkpoint(PASSIVE)");
   }
 
-  private close(): void {
+  /** Statements that were prepared for another schema must go before it changes. */
+  forgetStatements(): void {
     for (const statement of this.statements.values()) statement.finalize();
+    this.statements.clear();
+  }
+
+  close(): void {
+    this.forgetStatements();
     this.database.close();
   }
 
-  private version(): number {
-    const version = this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
-    if (version <= SCHEMA_VERSION) return version;
-    throw new BusError("other", `${this.path} was written by a newer ntfy-bus.`, "Upgrade this binary.");
-  }
-
-  private initialise(): void {
-    // Switching to WAL does not wait for other connections as a write does, so they take turns here.
-    const turn = tryLock(this.dir, "create", BUSY_TIMEOUT);
-    try {
-      if (this.version() === SCHEMA_VERSION) return;
-      if (this.get("SELECT 1 FROM sqlite_schema"))
-        throw new BusError("other", `${this.path} is not our store.`, "Move it away.");
-      this.guarded(() =>
-        this.database.run("PRAGMA journal_mode = MEMORY; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"),
-      );
-      this.write(() => {
-        this.database.run(`${SCHEMA} PRAGMA user_version = ${SCHEMA_VERSION}`);
-        const aside = [...new Bun.Glob(`${FILE}.corrupt-*[0-9]`).scanSync(this.dir)].sort().at(-1);
-        if (aside)
-          addWarning(this, { text: `A corrupt store was set aside as ${join(this.dir, aside)}. ${SET_ASIDE}` });
-      });
-    } finally {
-      turn?.release();
-    }
+  private signalChange(): void {
+    for (const listener of this.listeners) listener();
+    this.host.changeSignal.send();
   }
 
   private statement(sql: string): Statement {
-    let statement = this.statements.get(sql);
-    if (!statement) {
-      statement = this.database.prepare(sql);
-      this.statements.set(sql, statement);
-    }
-    return statement;
+    return this.statements.getOrInsertComputed(sql, () => this.database.prepare(sql));
   }
 
   private guarded<Result>(work: () => Result): Result {
-    try {
-      return this.patiently(work);
-    } catch (error) {
-      if (isCorruption(error)) throw Object.assign(this.setAside(), { cause: error });
-      throw databaseError(error, this.path);
-    }
-  }
-
-  private patiently<Result>(work: () => Result): Result {
     for (let waited = 0; ; ) {
       try {
         return work();
       } catch (error) {
-        if (!codeOf(error).startsWith("SQLITE_BUSY") || waited > BUSY_TIMEOUT) throw error;
+        const code = codeOf(error);
+        if (!code.startsWith("SQLITE_BUSY") || waited > BUSY_TIMEOUT) throw this.translate(error, code);
       }
-      const wait = Math.random() * Math.min(waited, LONGEST_RETRY_WAIT);
+      const wait = Math.random() * Math.min(waited, LONGEST_BUSY_WAIT);
       Bun.sleepSync(wait);
-      waited += wait + SQLITE_PATIENCE;
+      waited += wait + SQLITE_BUSY_TIMEOUT;
     }
   }
 
-  private setAside(): BusError {
-    const aside = `${this.path}.corrupt-${Date.now()}`;
-    const turn = tryLock(this.dir, "create", BUSY_TIMEOUT);
-    for (const suffix of this.isReplaced() ? [] : ["-wal", "-shm", ""]) {
-      if (existsSync(this.path + suffix)) renameSync(this.path + suffix, aside + suffix);
-    }
-    turn?.release();
-    return new BusError("other", `The store was corrupt and is set aside as ${aside}.`, `Run this again. ${SET_ASIDE}`);
+  private translate(error: unknown, code: string): unknown {
+    // A row that the schema refuses is the fault of its packet, which the caller passes over.
+    if (
+      code.startsWith("SQLITE_CONSTRAINT") ||
+      (this.isUsingIndex && /^SQLITE_(?:CORRUPT|ERROR)|^undefined/.test(code))
+    )
+      return error;
+    return /^SQLITE_(?:CORRUPT|NOTADB)/.test(code)
+      ? this.host.onCorruption(this)
+      : databaseError(error, this.database.filename);
   }
-}
-
-function isCorruption(error: unknown): boolean {
-  return /^SQLITE_(?:CORRUPT|NOTADB)/.test(codeOf(error));
 }

@@ -1,3 +1,4 @@
+import * as v from "valibot";
 import { BusError, codeOf } from "../base/error.ts";
 import { type HttpProxy, withoutLogin } from "../base/network.ts";
 import { oneLine } from "../output/quote.ts";
@@ -5,24 +6,29 @@ import { oneLine } from "../output/quote.ts";
 const CHECK_ENDPOINT = "Set `endpoint` in the config to the ntfy server's own address, with no topic in it.";
 export const CHECK_CREDENTIALS = "Correct the password or token. `ntfy-bus doctor` says where it is read from.";
 
+const refusalSchema = v.object({ code: v.number(), error: v.optional(v.string()) });
+
 /** Decides by status and numeric code, since the wording changes between releases. */
 export function responseError(endpoint: string, response: Response, body: unknown, proxy?: HttpProxy): BusError {
   const { status } = response;
-  const { code, error } = (body ?? {}) as { code?: unknown; error?: unknown };
+  // ntfy's refusals carry a code that begins with the status. Any other answer comes from something on the way.
+  const isNtfys = v.is(refusalSchema, body) && Math.floor(body.code / 100) === status;
+  const { code, error } = isNtfys ? body : {};
   const said = typeof error === "string" ? `: ${oneLine(error, 120)}` : "";
   const answer = `HTTP ${status}${typeof code === "number" ? `, code ${code}` : ""}${said}`;
   if (status >= 300 && status < 400) {
     const target = oneLine(response.headers.get("location") ?? "elsewhere");
     return new BusError(
-      "refused",
+      "foreign",
       `${endpoint} redirects to ${target}, and redirects are not followed.`,
       CHECK_ENDPOINT,
     );
   }
+  if (status === 401 && !isNtfys) return notNtfy(endpoint, `a proxy refused the credentials with ${answer}`);
   if (status === 401) {
     return new BusError("unauthorized", `${endpoint} refused the credentials (HTTP 401).`, CHECK_CREDENTIALS);
   }
-  // ntfy's refusals carry a code. One without comes from a proxy on the way, such as a sandbox's.
+  // A sandbox's proxy answers so.
   if ((status === 403 || status === 407) && code === undefined)
     return unreachable(endpoint, `a proxy answered ${answer}`, proxy);
   if (status === 403) {
@@ -49,12 +55,14 @@ export function responseError(endpoint: string, response: Response, body: unknow
   }
   if (status >= 500 || status === 408) return unreachable(endpoint, answer, proxy);
   if (proxy && typeof code !== "number") return unreachable(endpoint, answer, proxy);
-  if (typeof code !== "number" || status === 404) return notNtfy(endpoint, answer);
+  if (!isNtfys) return notNtfy(endpoint, answer);
+  if (status === 404)
+    return new BusError("refused", `${endpoint} has no such topic or file (${answer}).`, CHECK_ENDPOINT);
   return new BusError("refused", `${endpoint} refused the request (${answer}).`, "Check the server's limits and log.");
 }
 
 export function notNtfy(endpoint: string, detail: string): BusError {
-  return new BusError("refused", `${endpoint} does not answer as an ntfy server does (${detail}).`, CHECK_ENDPOINT);
+  return new BusError("foreign", `${endpoint} does not answer as an ntfy server does (${detail}).`, CHECK_ENDPOINT);
 }
 
 /** `error` is what `fetch` threw, or nothing if the time ran out. */

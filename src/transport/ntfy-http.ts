@@ -1,25 +1,19 @@
+import { systemClock } from "../base/clock.ts";
 import { BusError } from "../base/error.ts";
 import type { HttpProxy } from "../base/network.ts";
-import { backoff, pause } from "../base/time.ts";
+import { retryDelay } from "../base/retry.ts";
 import { proxyWithLogin } from "../config/credentials.ts";
 import { readBody } from "../protocol/body.ts";
 import { parseJson } from "../protocol/packet.ts";
 import { connectionError, responseError } from "./ntfy-errors.ts";
-
-export interface Server {
-  endpoint: string;
-  /** Asked before each request. It may throw to stop the request. */
-  authorize(): Promise<string | undefined>;
-  /** Told of each answer: the refusal, or nothing for a success. */
-  report?(error?: BusError): void;
-}
+import type { Server } from "./transport.ts";
 
 export interface Call {
   method?: string;
   headers?: Record<string, string>;
   body?: string;
   /** How long the server may stay silent, before its headers or between two chunks. */
-  patience: number;
+  timeout: number;
   signal?: AbortSignal;
 }
 
@@ -36,10 +30,9 @@ export async function request(server: Server, path: string, call: Call): Promise
   for (let denials = 0; ; denials++) {
     const { response, chunks, proxy } = await open(server, path, call);
     const error = response.ok ? undefined : responseError(server.endpoint, response, await readJson({ chunks }), proxy);
-    server.report?.(error);
     if (!error) return { headers: response.headers, chunks };
     if (error.code !== "denied" || denials === DENIAL_RETRIES) throw error;
-    await pause(backoff(denials) / 2, call.signal);
+    await systemClock.sleep(retryDelay("unreachable", denials, Math.random()) / 2, call.signal);
   }
 }
 
@@ -56,8 +49,8 @@ async function open(
   const proxy = proxyWithLogin(server.endpoint, authorization !== undefined);
   const silence = new AbortController();
   // Only time spent waiting for the server counts, not the time that we take over a chunk.
-  const patiently = async <Result>(step: Promise<Result>): Promise<Result> => {
-    const timer = setTimeout(() => silence.abort(), Math.min(call.patience, 2 ** 31 - 1));
+  const inTime = async <Result>(step: Promise<Result>): Promise<Result> => {
+    const timer = setTimeout(() => silence.abort(), Math.min(call.timeout, 2 ** 31 - 1));
     try {
       return await step;
     } catch (error) {
@@ -68,7 +61,7 @@ async function open(
       clearTimeout(timer);
     }
   };
-  const response = await patiently(
+  const response = await inTime(
     fetch(server.endpoint + path, {
       method: call.method,
       headers: authorization ? { ...call.headers, authorization } : call.headers,
@@ -86,7 +79,7 @@ async function open(
     let isDone = false;
     try {
       while (reader) {
-        const { done, value } = await patiently(reader.read());
+        const { done, value } = await inTime(reader.read());
         isDone = done;
         if (done) return;
         yield value;

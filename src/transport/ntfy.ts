@@ -1,23 +1,21 @@
 import { BusError } from "../base/error.ts";
-import { DAY, SECOND } from "../base/time.ts";
-import { MAX_BODY_BYTES, PACKET_BYTES, readBody } from "../protocol/body.ts";
+import { DAY } from "../base/time.ts";
+import { MAX_BODY_BYTES, readBody } from "../protocol/body.ts";
 import { DEFAULT_PRIORITY, type Draft, isPacket, type Packet, parseJson } from "../protocol/packet.ts";
 import { notNtfy, unreachable } from "./ntfy-errors.ts";
-import { type Answer, readJson, request, type Server } from "./ntfy-http.ts";
-import type { PollRequest, Sink, StreamHandlers, Transport } from "./transport.ts";
+import { type Answer, readJson, request } from "./ntfy-http.ts";
+import type { PollRequest, Server, Sink, StreamHandlers, Transport } from "./transport.ts";
+import { REQUEST_TIMEOUT } from "./transport.ts";
 
-export const REQUEST_PATIENCE = 10 * SECOND;
 const SLICE_BYTES = 256 * 1024;
 const BATCH_PACKETS = 1000;
 
 export function ntfyTransport(server: Server): Transport {
   return {
-    isRemote: true,
-    packetBytes: PACKET_BYTES,
     publish: (draft, signal) => publish(server, draft, signal),
     poll: (poll, sink) => replay(server, poll, sink),
     stream: (topics, handlers, signal) => stream(server, topics, handlers, signal),
-    download: (url) => download(server, url),
+    download: (url, signal) => download(server, url, signal),
   };
 }
 
@@ -28,7 +26,7 @@ async function publish(server: Server, draft: Draft, signal?: AbortSignal): Prom
     "x-tags": draft.tags.join(","),
   };
   if (draft.priority !== DEFAULT_PRIORITY) headers["x-priority"] = String(draft.priority);
-  const call = { method: "POST", headers, body: draft.message, patience: REQUEST_PATIENCE, signal };
+  const call = { method: "POST", headers, body: draft.message, timeout: REQUEST_TIMEOUT, signal };
   const answer = await request(server, `/${draft.topic}`, call);
   const echo = await readJson(answer);
   if (!isPacket(echo) && answer.headers.get("content-type")?.includes("json") && echo === undefined) {
@@ -44,13 +42,17 @@ async function publish(server: Server, draft: Draft, signal?: AbortSignal): Prom
 }
 
 async function replay(server: Server, poll: PollRequest, sink: Sink): Promise<{ isTruncated: boolean }> {
-  // Without `sched`, a delayed message is passed by the cursor and never returned.
-  const query = new URLSearchParams({ poll: "1", sched: "1", since: poll.since, ...poll.filter });
+  const query = new URLSearchParams({
+    poll: "1",
+    ...(poll.withScheduled && { sched: "1" }),
+    since: poll.since,
+    ...poll.filter,
+  });
   const answer = await request(server, `/${poll.topic}/json?${query}`, poll);
-  const clockOffset = Date.parse(answer.headers.get("date") ?? "") - Date.now() || 0;
+  const serverNow = Date.parse(answer.headers.get("date") ?? "") || undefined;
   // ntfy flushes line by line, and a transaction for each would cost more than the work.
   const batch: Packet[] = [];
-  const flush = async (): Promise<void> => sink(batch.splice(0), Date.now() + clockOffset);
+  const flush = async (): Promise<void> => sink(batch.splice(0), serverNow);
   try {
     for await (const events of readEvents(server, answer)) {
       if (batch.push(...events.filter(isPacket)) >= BATCH_PACKETS) await flush();
@@ -63,12 +65,12 @@ async function replay(server: Server, poll: PollRequest, sink: Sink): Promise<{ 
 
 async function stream(server: Server, topics: string[], handlers: StreamHandlers, signal: AbortSignal): Promise<void> {
   // The caller watches for silence, as it knows the server's keepalive.
-  const answer = await request(server, `/${topics.join(",")}/json`, { patience: DAY, signal });
+  const answer = await request(server, `/${topics.join(",")}/json`, { timeout: DAY, signal });
   for await (const events of readEvents(server, answer)) {
     if (events.some(({ event }) => event === "open")) handlers.onOpen();
     if (events.some(({ event }) => event === "keepalive")) handlers.onKeepalive();
     const packets = events.filter(isPacket);
-    if (packets.length > 0) await handlers.onPackets(packets, Date.now());
+    if (packets.length > 0) await handlers.onPackets(packets);
   }
   throw unreachable(server.endpoint, "it ended the stream");
 }
@@ -97,13 +99,13 @@ async function* inSlices(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint
   }
 }
 
-async function download(server: Server, url: string): Promise<Uint8Array> {
+async function download(server: Server, url: string, signal?: AbortSignal): Promise<Uint8Array> {
   // A sender can attach any URL, so only this server's own files are fetched.
   const [, file] = /^\/(?:.*\/)?file\/([\w-]+(?:\.\w+)?)$/.exec(URL.parse(url)?.pathname ?? "") ?? [];
   if (!file || URL.parse(url)?.origin !== new URL(server.endpoint).origin) {
     throw new BusError("refused", `It is not a file on ${server.endpoint}.`, "Other addresses are never fetched.");
   }
-  const body = await readBody((await request(server, `/file/${file}`, { patience: REQUEST_PATIENCE })).chunks);
+  const body = await readBody((await request(server, `/file/${file}`, { timeout: REQUEST_TIMEOUT, signal })).chunks);
   if (body) return body;
   throw new BusError("refused", "It is larger than 4 MiB.", "Download it yourself, if you trust the sender.");
 }

@@ -1,5 +1,6 @@
 import { findHost, selectIdentity } from "../../config/identity.ts";
-import { note } from "../../output/print.ts";
+import { log } from "../../output/log.ts";
+import { curlFindings } from "./curl-findings.ts";
 import { answerHook, readHookInput } from "./hook-io.ts";
 
 const ADVICE = "`ntfy-bus send TO SUBJECT -` takes any body on stdin, whole, and confirms that it arrived.";
@@ -12,12 +13,12 @@ export async function guardBody(): Promise<void> {
 
   const topic = configuredTopic();
   if (!topic) return;
-  const findings = (await import("./curl-findings.ts")).curlFindings(command, topic);
+  const findings = curlFindings(command, topic);
   const lines = Object.entries(findings)
     .filter(([, texts]) => texts.length > 0)
     .map(([level, texts]) => `[bus-body-guard] ${level} — ${[...new Set(texts)].join("; ")}`);
   if (lines.length === 0) return;
-  note(lines.join("\n"));
+  log.info(lines.join("\n"));
   // Nobody sees a hook's stderr.
   await answerHook("PreToolUse", { additionalContext: [...lines, ADVICE].join("\n") });
 }

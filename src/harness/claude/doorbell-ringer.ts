@@ -5,13 +5,16 @@ import { MINUTE, SECOND } from "../../base/time.ts";
 import { writeWhole } from "../../base/write-file.ts";
 import { loadHost } from "../../config/identity.ts";
 import { currentSession, SESSION_FILES, type Session, sessionFile } from "../../config/session.ts";
-import type { Mailbox } from "../../mail/mailbox.ts";
-import { lockPath, tryLock } from "../../store/lock.ts";
-import { setRole } from "../../store/processes.ts";
+import type { Mailbox } from "../../identity/world.ts";
+import type { Ring } from "../../output/notice.ts";
+import { noticeText } from "../../output/notice.ts";
+import type { Waker } from "../../runtime/follow.ts";
+import { follow } from "../../runtime/follow.ts";
+import { kernelLocks } from "../../store/lock.ts";
+import { updateResident } from "../../store/residents.ts";
 import { removeSession, removeSessionsBefore } from "../../store/sessions.ts";
-import { type Bell, follow } from "../../wake/follow.ts";
-import { noticeText } from "../../wake/notice.ts";
-import type { Ring } from "../../wake/ringer.ts";
+import { watchBinary } from "../../world/upgrade.ts";
+import { systemWorld } from "../../world/world.ts";
 
 /** Claude Code reports a file only once it has been still for half a second. */
 const PRESS_INTERVAL = 1.2 * SECOND;
@@ -20,12 +23,13 @@ const DEAF_AFTER = 6 * SECOND;
 /** The detached process that captures for one session, and rings its doorbell where no monitor serves it. */
 export async function serveDoorbell(): Promise<void> {
   const session = currentSession();
-  const { stateDir } = loadHost();
-  if (!session?.pid || !isRunning(session.pid) || !tryLock(stateDir, session.key)) return;
+  const locks = kernelLocks(loadHost().stateDir);
+  if (!session?.pid || !isRunning(session.pid) || !locks.tryLock(session.key)) return;
   const stop = untilStopped();
   stopWithProcess(stop, session.pid);
   let doorbell: Doorbell | undefined;
-  await follow({
+  await follow(systemWorld(), {
+    upgrade: watchBinary(),
     role: "probing",
     signal: stop.signal,
     connect(mailbox, slot) {
@@ -39,12 +43,12 @@ export async function serveDoorbell(): Promise<void> {
   });
   if (isRunning(session.pid)) return;
   for (const kind of SESSION_FILES) rmSync(sessionFile(session, kind), { force: true });
-  rmSync(lockPath(stateDir, session.key), { force: true });
+  locks.remove(session.key);
   if (doorbell) removeSession(doorbell.mailbox.store, session.key);
 }
 
 /** Counts as a waker only while its rings are answered. It starts with a silent one. */
-class Doorbell implements Bell {
+class Doorbell implements Waker {
   private role = "probing";
   private unansweredSince: number | undefined;
   private pressedAt = 0;
@@ -61,7 +65,7 @@ class Doorbell implements Bell {
 
   isReady(): boolean {
     if (this.unansweredSince === undefined) return true;
-    const now = Date.now();
+    const now = performance.now();
     if (!existsSync(this.noticePath)) {
       this.unansweredSince = undefined;
       this.become("doorbell");
@@ -80,17 +84,17 @@ class Doorbell implements Bell {
 
   private leave(notice: string | undefined): void {
     if (notice !== undefined) writeWhole(this.noticePath, notice);
-    this.unansweredSince = Date.now();
+    this.unansweredSince = performance.now();
     this.press();
   }
 
   private press(): void {
-    this.pressedAt = Date.now();
-    writeFileSync(sessionFile(this.session, "doorbell"), `${this.pressedAt}\n`);
+    this.pressedAt = performance.now();
+    writeFileSync(sessionFile(this.session, "doorbell"), `${Date.now()}\n`);
   }
 
   private become(role: string): void {
-    if (role !== this.role) setRole(this.mailbox.store, this.slot, role);
+    if (role !== this.role) updateResident(this.mailbox.store, this.slot, { role });
     this.role = role;
   }
 }

@@ -2,7 +2,7 @@ import { readFileSync, renameSync, rmSync } from "node:fs";
 import { hasCode } from "../../base/error.ts";
 import { findHost } from "../../config/identity.ts";
 import { currentSession, sessionFile } from "../../config/session.ts";
-import { ringBell } from "../../store/bell.ts";
+import { fileSignal } from "../../store/change-signal.ts";
 import { readHookInput } from "./hook-io.ts";
 
 /** The FileChanged hook. Taking the notice tells the ringer that the doorbell works; an empty one is only a test. */
@@ -22,7 +22,7 @@ export async function answerDoorbell(): Promise<"wake" | undefined> {
   }
   const notice = readFileSync(taken, "utf8");
   rmSync(taken);
-  await ringBell(host.stateDir);
+  fileSignal(host.stateDir).send();
   if (notice === "") return undefined;
   await Bun.write(Bun.stderr, notice);
   return "wake";

@@ -12,7 +12,7 @@ interface Thread {
   parentThreadId?: string | null;
 }
 
-const PATIENCE = 5 * SECOND;
+const TIMEOUT = 5 * SECOND;
 
 /** The open threads of a folder that a person works in, newest first. Codex does not tell an MCP server its own. */
 export async function openThreads(folder: string): Promise<string[]> {
@@ -21,7 +21,7 @@ export async function openThreads(folder: string): Promise<string[]> {
   );
   const broken = new Promise<never>((_, fail) => {
     socket.onclose = () => fail(new Error("Codex's app server closed the connection."));
-    setTimeout(() => fail(new Error("Codex's app server did not answer.")), PATIENCE).unref();
+    setTimeout(() => fail(new Error("Codex's app server did not answer.")), TIMEOUT).unref();
   });
   let lastId = 0;
   const call = <Result>(method: string, params: object): Promise<Result | undefined> => {

@@ -12,9 +12,10 @@ import {
 import { CONFIG_FILE, privatePath } from "../../config/paths.ts";
 import { currentSession } from "../../config/session.ts";
 import { ENVIRONMENT, findVariable } from "../../config/variables.ts";
-import { mailboxOf } from "../../mail/mailbox.ts";
 import { shellWord } from "../../output/quote.ts";
+import { mailboxOn, openBus } from "../../runtime/mailbox.ts";
 import { signingKeyPath } from "../../store/signing-key.ts";
+import { systemWorld } from "../../world/world.ts";
 import { checkWithEnvironment } from "../identity/access.ts";
 import { CredentialChooser } from "../identity/credentials.ts";
 import { type Finding, fault, faultFrom, ok, planFault, warning } from "../plan/finding.ts";
@@ -33,7 +34,7 @@ export async function* examine(harnesses: Harness[]): AsyncGenerator<Finding> {
     return yield faultFrom("config", error);
   }
   let isServerUsable = false;
-  const mailbox = mailboxOf(identity, currentSession());
+  const mailbox = Promise.try(() => mailboxOn(openBus(systemWorld(), identity), currentSession()));
   const steps: [string, () => Promise<Iterable<Finding> | AsyncIterable<Finding>>][] = [
     ["config", async () => examineConfig(identity)],
     ["credentials", async () => examineOwnership(identity)],

@@ -1,15 +1,13 @@
-import { refresh } from "../../mail/capture/refresh.ts";
-import type { Mailbox } from "../../mail/mailbox.ts";
-import { sharedNameWarning } from "../../mail/trust.ts";
+import { Client } from "../../client/client.ts";
+import { sharedNameWarning } from "../../identity/trust.ts";
+import type { Mailbox } from "../../identity/world.ts";
 import { ago, count } from "../../output/words.ts";
-import { nextOutgoing, queueOf } from "../../store/outbox.ts";
-import { statusOf } from "../../wake/status.ts";
+import { nextToPublish, queueOf } from "../../store/outbox.ts";
 import { type Finding, fault, ok, warning } from "../plan/finding.ts";
 
 export async function* examineMail(mailbox: Mailbox): AsyncGenerator<Finding> {
   const { store, member, session } = mailbox;
-  await refresh(mailbox, { initiative: "automatic" });
-  const { capture, wakers, waking_off_for, held, warnings } = statusOf(mailbox);
+  const { capture, wakers, waking_off_for, held, warnings } = await new Client(mailbox).status("automatic");
 
   if (!capture.pid) yield ok("capture", "None is running, so each command polls for itself.");
   else if (capture.state !== "down") yield ok("capture", `${capture.state}, by ${capture.role} (pid ${capture.pid})`);
@@ -34,7 +32,7 @@ export async function* examineMail(mailbox: Mailbox): AsyncGenerator<Finding> {
   }
 
   const { queued, oldest } = queueOf(store, member.id);
-  const reason = nextOutgoing(store, member.id)?.error;
+  const reason = nextToPublish(store, member.id)?.error;
   if (!reason || !oldest) yield ok("queue", queued > 0 ? `${count(queued, "message")} on the way.` : "It is empty.");
   else
     yield fault(

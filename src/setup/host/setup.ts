@@ -1,17 +1,19 @@
 import { BusError, hasCode } from "../../base/error.ts";
 import { exists, MAX_FILE_BYTES } from "../../base/files.ts";
 import { readFile, writeFile } from "../../base/state-folder.ts";
+import { roundTrip } from "../../client/round-trip.ts";
 import { LOCAL_ENDPOINT } from "../../config/endpoint.ts";
 import { allIdentities, type Identity, loadHost, setupCommand } from "../../config/identity.ts";
 import { envFiles, hostConfigPath } from "../../config/paths.ts";
 import { programLink, programPath } from "../../config/program-path.ts";
-import { confirmReading } from "../../mail/capture/refresh.ts";
-import { roundTrip } from "../../mail/capture/round-trip.ts";
-import { mailboxOf } from "../../mail/mailbox.ts";
-import { sharedNameWarning } from "../../mail/trust.ts";
-import { noteDraft } from "../../protocol/envelope.ts";
+import { sharedNameWarning } from "../../identity/trust.ts";
+import { draftOf, encodeControl } from "../../protocol/encode.ts";
+import { newId } from "../../protocol/packet.ts";
+import { confirmMail } from "../../runtime/catch-up.ts";
+import { mailboxOn, openBus } from "../../runtime/mailbox.ts";
 import { formatSigningKey, parseSigningKey, signingKeyPath } from "../../store/signing-key.ts";
 import { ntfyTransport } from "../../transport/ntfy.ts";
+import { systemWorld } from "../../world/world.ts";
 import { checkAccess, checkWithEnvironment, plainServer } from "../identity/access.ts";
 import { type Choices, type Configuration, planConfig } from "../identity/configure.ts";
 import { hasNewLogin, refuseClearText } from "../identity/credentials.ts";
@@ -19,7 +21,7 @@ import { tokenVariable } from "../identity/env-file.ts";
 import { mintToken, PASSWORD_COST, usesPassword } from "../identity/token.ts";
 import { type Change, carryOut, combine, writeLink } from "../plan/changes.ts";
 import type { Harness } from "../plan/harness.ts";
-import { noteWiring } from "../plan/journal.ts";
+import { recordWiring } from "../plan/journal.ts";
 import { saveShellSecrets } from "../services/environment.ts";
 import { planIdentityServices } from "../services/plan.ts";
 
@@ -69,7 +71,7 @@ export async function runSetup(setup: Setup): Promise<void> {
   if (!setup.isDryRun) await checkNewBus(plan, setup);
   // Noted first, so that `uninstall` finds each folder whatever the variables say by then.
   for (const { name, folder } of setup.isDryRun ? [] : setup.harnesses) {
-    noteWiring({ harness: name, folder: folder(), stateDir: identity.host.stateDir });
+    recordWiring({ harness: name, folder: folder(), stateDir: identity.host.stateDir });
   }
   await carryOut(plan, setup.isDryRun, setup.tell);
   if (plan.withheldFrom) await setup.tell([`The credentials for ${plan.withheldFrom} are not sent to this server.`]);
@@ -85,9 +87,8 @@ export async function runSetup(setup: Setup): Promise<void> {
     identity = swap.identity;
   }
 
-  const mailbox = await mailboxOf(identity, undefined, Date.now());
-  const { milliseconds } = await roundTrip(mailbox);
-  await confirmReading(mailbox);
+  const { mailbox, milliseconds } = await roundTrip(openBus(systemWorld(), identity));
+  await confirmMail(mailbox);
   checkWithEnvironment(identity, "The service", plan.serviceEnvironment);
   for (const harness of setup.harnesses) checkWithEnvironment(identity, harness.title, harness.environment?.());
   const sharedName = await sharedNameWarning(mailbox);
@@ -105,7 +106,7 @@ async function checkNewBus({ identity, withheldFrom, savesSecrets }: SetupPlan, 
     (setup.endpoint || setup.topic || savesSecrets) && endpoint !== LOCAL_ENDPOINT && exists(hostConfigPath());
   if (!isMove && !setup.token) return;
   const server = setup.token ? { endpoint, authorize: async () => `Bearer ${setup.token}` } : plainServer(identity);
-  const probe = noteDraft(identity.name, topic, "probe", "ntfy-bus is checking access.");
+  const probe = draftOf(encodeControl(newId(), identity.name, "probe", "ntfy-bus is checking access."), topic);
   await checkAccess(server, topic)
     // An invitation's token may always write.
     .then(() => (setup.token ? undefined : ntfyTransport(server).publish(probe)))
@@ -131,7 +132,7 @@ function givenKey({ host: { stateDir }, name }: Identity): Change[] {
 /** A repo follows the host onto a new bus, unless its config names an endpoint. */
 async function bringAlong({ bus }: Identity, { tell, warn }: Setup): Promise<void> {
   for (const other of allIdentities(loadHost()).slice(1)) {
-    await mailboxOf(other);
+    await mailboxOn(openBus(systemWorld(), other));
     if (other.bus.endpoint === bus.endpoint && other.bus.topic === bus.topic)
       await tell([`${other.name} is on this bus too.`]);
     else

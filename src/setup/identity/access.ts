@@ -4,8 +4,9 @@ import { loadCredentials } from "../../config/credentials.ts";
 import { LOCAL_ENDPOINT } from "../../config/endpoint.ts";
 import { type Identity, loadIdentity, setupCommand } from "../../config/identity.ts";
 import { printLines } from "../../output/print.ts";
-import { REQUEST_PATIENCE } from "../../transport/ntfy.ts";
-import { readJson, request, type Server } from "../../transport/ntfy-http.ts";
+import { readJson, request } from "../../transport/ntfy-http.ts";
+import type { Server } from "../../transport/transport.ts";
+import { REQUEST_TIMEOUT } from "../../transport/transport.ts";
 
 // Whether a server lets us in: from this process, or from one that has other variables than the shell.
 
@@ -17,7 +18,7 @@ export function plainServer({ bus }: Identity): Server {
 }
 
 export async function checkAccess(server: Server, topic: string): Promise<void> {
-  await readJson(await request(server, `/${topic}/auth`, { patience: REQUEST_PATIENCE }));
+  await readJson(await request(server, `/${topic}/auth`, { timeout: REQUEST_TIMEOUT }));
 }
 
 /** Certificates are loaded when a process starts, so it takes a new one to see what a service or a harness will. */

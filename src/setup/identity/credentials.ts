@@ -154,7 +154,7 @@ async function isSet(names: AuthEnv): Promise<boolean> {
 }
 
 function needsLogin({ endpoint, topic }: Config): Promise<boolean> {
-  return request({ endpoint, authorize: async () => undefined }, `/${topic}/auth`, { patience: 3 * SECOND })
+  return request({ endpoint, authorize: async () => undefined }, `/${topic}/auth`, { timeout: 3 * SECOND })
     .then(readJson)
     .then(
       () => false,

@@ -4,7 +4,7 @@ import { explain, toBusError } from "../../base/error.ts";
 import { isLink, MiB, notUtf8, readBytes, readOptional, statOf } from "../../base/files.ts";
 import { isFolderWritable, isWritable, move, targetOf, writeWhole } from "../../base/write-file.ts";
 import { privatePath } from "../../config/paths.ts";
-import { noteMove, noteNewFolders } from "./journal.ts";
+import { recordMove, recordNewFolders } from "./journal.ts";
 
 /** For other programs' settings and instructions. */
 const MAX_EDITED_BYTES = 8 * MiB;
@@ -84,7 +84,7 @@ export function writeFile(
   const summary = `${current === undefined ? "create" : "update"} ${path}`;
   const obstacle = options.isFresh || isWritable(path) ? undefined : readOnly(path);
   const apply = (): void => {
-    noteNewFolders(path);
+    recordNewFolders(path);
     writeWhole(path, content, options.mode);
   };
   return [{ summary, details: options.details, obstacle, apply }];
@@ -134,7 +134,7 @@ export function setAside(path: string): Change {
   const aside = privatePath("replaced", `${basename(path)}.${Date.now()}`);
   const apply = (): void => {
     move(path, aside);
-    noteMove(path, aside);
+    recordMove(path, aside);
   };
   return { summary: `move ${path} to ${aside}`, obstacle: folderObstacle(path), apply };
 }

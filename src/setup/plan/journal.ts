@@ -33,7 +33,7 @@ export function readJournal(): Journal {
   return journal ?? { edits: {}, moves: {}, wirings: [], folders: [] };
 }
 
-export function noteEdit(path: string, before: string | undefined, after: string): void {
+export function recordEdit(path: string, before: string | undefined, after: string): void {
   update(({ edits }) => {
     const earlier = edits[path];
     // Once someone else has edited the file, going back to our copy would lose their work.
@@ -44,20 +44,20 @@ export function noteEdit(path: string, before: string | undefined, after: string
   });
 }
 
-export function noteMove(path: string, aside: string): void {
+export function recordMove(path: string, aside: string): void {
   update(({ moves }) => {
     moves[path] = aside;
   });
 }
 
-export function noteWiring(wiring: Wiring): void {
+export function recordWiring(wiring: Wiring): void {
   update(({ wirings }) => {
     if (!wirings.some((known) => Bun.deepEquals(known, wiring))) wirings.push(wiring);
   });
 }
 
 /** Call it before a file is written. */
-export function noteNewFolders(path: string): void {
+export function recordNewFolders(path: string): void {
   const missing: string[] = [];
   for (let folder = dirname(path); !exists(folder); folder = dirname(folder)) missing.push(folder);
   if (missing.length === 0 || isInside(privatePath(), path)) return;

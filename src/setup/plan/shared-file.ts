@@ -3,7 +3,7 @@ import { exists, isLink } from "../../base/files.ts";
 import { targetOf } from "../../base/write-file.ts";
 import { digest } from "../../protocol/packet.ts";
 import { type Change, currentText, orByHand, peekText, remove, writeFile, writeOwnFile } from "./changes.ts";
-import { noteEdit, readJournal } from "./journal.ts";
+import { readJournal, recordEdit } from "./journal.ts";
 
 /** An edit to another program's file, which `revertSharedFile` can undo. */
 export function editSharedFile(path: string, content: string, details?: string[]): Change[] {
@@ -12,7 +12,7 @@ export function editSharedFile(path: string, content: string, details?: string[]
     async apply() {
       const before = currentText(path);
       await change.apply();
-      noteEdit(path, before, content);
+      recordEdit(path, before, content);
     },
   }));
 }

@@ -7,7 +7,7 @@ import { addTier, composeUp, findNtfy, isUp, untilUp, withServer } from "./progr
 import { isComposed, ownUrl, planSettings, readSettings, type ServerChoices, serverPath } from "./settings.ts";
 import { admit } from "./users.ts";
 
-const IOS_NOTE =
+const IOS_REMARK =
   "For iOS, each message's id and a hash of its topic's URL go to ntfy.sh, which wakes the app. Titles and bodies do not leave this host. ntfy.sh takes about 250 such requests a day; receipts and parts count too.";
 
 /** Configures the fleet's ntfy, starts it where a service manager can, and joins this host to it. */
@@ -28,7 +28,7 @@ export async function initServer(choices: ServerChoices, given: Setup): Promise<
     );
   }
   const plan = combine(
-    { changes, remarks: choices.ios ? [IOS_NOTE] : [] },
+    { changes, remarks: choices.ios ? [IOS_REMARK] : [] },
     ntfy ? writeLink(serverPath("ntfy"), ntfy.path) : [],
     !ntfy && isChanged ? [{ summary: "start the container", apply: () => composeUp(settings) }] : [],
     services ? planService(services, serverService(), isChanged) : [],

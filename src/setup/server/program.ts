@@ -1,12 +1,12 @@
 import { realpathSync } from "node:fs";
 import { BusError } from "../../base/error.ts";
 import { runProgram } from "../../base/program.ts";
-import { pause, SECOND } from "../../base/time.ts";
+import { SECOND } from "../../base/time.ts";
 import { stablePath } from "../../config/program-path.ts";
 import { isComposed, ownUrl, RETENTION, type Settings, serverPath } from "./settings.ts";
 
 export const TIER = "ntfy-bus";
-const START_PATIENCE = 20 * SECOND;
+const START_TIMEOUT = 20 * SECOND;
 
 export interface Ntfy {
   path: string;
@@ -93,8 +93,8 @@ export function addTier(): void {
 }
 
 export async function untilUp(settings: Settings): Promise<void> {
-  for (const deadline = Date.now() + START_PATIENCE; !(await isUp(settings)); await pause(25)) {
-    if (Date.now() < deadline) continue;
+  for (const deadline = performance.now() + START_TIMEOUT; !(await isUp(settings)); await Bun.sleep(25)) {
+    if (performance.now() < deadline) continue;
     throw new BusError("other", `No server answers at ${ownUrl(settings)}.`, "Run `ntfy-bus server run` to see why.");
   }
 }

@@ -5,10 +5,10 @@ import { basicAuthorization } from "../../config/credentials.ts";
 import { readRecord } from "../../config/records.ts";
 import { isName, NAME_RULE, nameKey } from "../../protocol/names.ts";
 import { bulkTopic, controlTopic, hexDigest, newId } from "../../protocol/packet.ts";
-import { REQUEST_PATIENCE } from "../../transport/ntfy.ts";
 import { notNtfy } from "../../transport/ntfy-errors.ts";
 import { readJson, request } from "../../transport/ntfy-http.ts";
-import { TOKEN_PATTERN } from "../identity/token.ts";
+import { REQUEST_TIMEOUT } from "../../transport/transport.ts";
+import { tokenSchema } from "../identity/token.ts";
 import { remove } from "../plan/changes.ts";
 import { TIER } from "./program.ts";
 import { ADMIN, ownUrl, type Settings, serverPath } from "./settings.ts";
@@ -17,7 +17,6 @@ import { ADMIN, ownUrl, type Settings, serverPath } from "./settings.ts";
 // also closes the streams of a user that it deletes.
 
 const loginSchema = v.object({ user: v.string(), password: v.string(), token: v.string() });
-const tokenSchema = v.object({ token: v.pipe(v.string(), v.regex(TOKEN_PATTERN)) });
 const usersSchema = v.array(v.object({ username: v.string() }));
 
 export type Login = v.InferOutput<typeof loginSchema>;
@@ -74,7 +73,7 @@ async function call(settings: Settings, method: string, path: string, body?: obj
   const server = { endpoint: ownUrl(settings), authorize: async () => login ?? `Bearer ${token}` };
   try {
     return await readJson(
-      await request(server, path, { method, body: JSON.stringify(body), patience: REQUEST_PATIENCE }),
+      await request(server, path, { method, body: JSON.stringify(body), timeout: REQUEST_TIMEOUT }),
     );
   } catch (error) {
     if (!hasCode(error, "unauthorized")) throw error;

@@ -6,7 +6,7 @@ import { LOCAL_ENDPOINT } from "../../config/endpoint.ts";
 import type { Identity } from "../../config/identity.ts";
 import { readRepoConfig, readWorktreeConfig } from "../../config/repo.ts";
 import { serviceName } from "../../config/service-name.ts";
-import { warn } from "../../output/print.ts";
+import { log } from "../../output/log.ts";
 import { checkAccess, plainServer } from "../identity/access.ts";
 import { type Change, combine, type Plan, remove, setAside, writeOwnFile } from "../plan/changes.ts";
 import { homes, NETWORK_VARIABLES, shellSettings } from "./environment.ts";
@@ -144,7 +144,8 @@ export function planService(services: Services, service: Service, mustRestart = 
     changes.push({ summary: `start ${unit}`, apply: start });
   const linger = (): void => {
     const problem = manager.linger();
-    if (problem) warn(`Services stop when you log out (${problem}). To keep them: sudo loginctl enable-linger $USER`);
+    if (problem)
+      log.warn(`Services stop when you log out (${problem}). To keep them: sudo loginctl enable-linger $USER`);
   };
   if (changes.length > 0 && !manager.lingers()) changes.push({ summary: "ask for lingering", apply: linger });
   return { changes, remarks: [] };
