@@ -17,6 +17,9 @@ jobs:
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The migration tests build the released commit.
+          fetch-depth: 0
       - name: Check that the tag matches the version
         run: |
           version=$(jq -r .version package.json)

@@ -12,6 +12,7 @@ import { idle } from "./idle.ts";
 import { large } from "./large.ts";
 import { local } from "./local.ts";
 import { mcp } from "./mcp.ts";
+import { migration } from "./migration.ts";
 import { type Group, type Row, table } from "./row.ts";
 import { send } from "./send.ts";
 import { store } from "./store.ts";
@@ -28,6 +29,7 @@ const GROUPS: Record<string, Group> = {
   "store-100": store(100),
   "store-100k": store(100_000),
   "store-1m": store(1_000_000),
+  migration,
   broadcast,
   fleet,
   idle,

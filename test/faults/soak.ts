@@ -6,6 +6,7 @@ import { randomBytes, seeded } from "../support/random.ts";
 import { cleanUp, until } from "../support/scratch.ts";
 
 const SENDERS = 4;
+const RECEIVERS = ["Bob", "Carol", "Dave"];
 const PLAIN_CLIENTS = 4;
 const ON_POSTGRES = process.env.NTFY_DATABASE_URL && {
   "database-url": process.env.NTFY_DATABASE_URL,
@@ -13,21 +14,23 @@ const ON_POSTGRES = process.env.NTFY_DATABASE_URL && {
   "cache-startup-queries": undefined,
 };
 
-/** Sends `total` messages to Bob through every fault that we can cause, and counts what went wrong. */
+/** Sends `total` messages to three hosts through every fault that we can cause, and counts what went wrong. */
 export async function soak(total, seed) {
   const random = seeded(seed);
   const server = await startNtfy({ config: { ...ON_POSTGRES } });
   const proxy = await startProxy(server);
-  const bob = await host("Bob", proxy);
+  const receivers = await Promise.all(RECEIVERS.map((name) => host(name, proxy)));
   const senders = await Promise.all(Array.from({ length: SENDERS }, (_, n) => host(`Sender${n}`, proxy)));
-  const run = { random, server, bob, sent: new Map(), shown: [], faults: {}, left: total, isOver: false };
+  const run = { random, server, receivers, sent: new Map(), shown: [], faults: {}, left: total, isOver: false };
   run.count = (fault) => {
     run.faults[fault] = (run.faults[fault] ?? 0) + 1;
   };
   proxy.fault = (kind) => networkFault(run, kind);
 
+  // Bob has two rival captures and Carol one. Dave has only his commands.
+  const [bob, carol] = receivers;
   const background = [
-    ...[bob, bob, senders[0], senders[1]].map((agent) => captureAndDie(run, agent)),
+    ...[bob, bob, carol, senders[0], senders[1]].map((agent) => captureAndDie(run, agent)),
     readAndDie(run),
     killServer(run, total),
   ];
@@ -38,7 +41,7 @@ export async function soak(total, seed) {
   run.isOver = true;
   await Promise.all(background);
 
-  await settle([...senders, bob]);
+  await settle(senders, receivers);
 
   // Only our own clients can resend, so the plain ones sit this part out.
   run.left = Math.ceil(total / 10);
@@ -46,23 +49,29 @@ export async function soak(total, seed) {
   await settle(senders);
   await server.loseCache();
   run.count("lost cache");
-  await settle([...senders, bob]);
+  await settle(senders, receivers);
 
   proxy.fault = () => undefined;
   proxy.cutAll();
-  await settle([...senders, bob]);
-  run.shown.push({ isKilled: false, messages: await bob.json("inbox", "--limit", "999999") });
-  const stored = await bob.json("inbox", "--all", "--limit", "999999");
-  await settle([bob, ...senders, bob]);
+  await settle(senders, receivers);
+  const stored = await Promise.all(
+    receivers.map(async (receiver, n) => {
+      const name = RECEIVERS[n];
+      run.shown.push({ name, isKilled: false, messages: await receiver.json("inbox", "--limit", "999999") });
+      return { name, messages: await receiver.json("inbox", "--all", "--limit", "999999") };
+    }),
+  );
+  await settle(receivers, senders, receivers);
   const outboxes = await Promise.all(senders.map((sender) => sender.json("sent", "--limit", "999999")));
   const unconfirmed = outboxes.flat().filter(({ state }) => state !== "read" && state !== "delivered").length;
   return { ...tally(run, stored), unconfirmed, faults: run.faults };
 }
 
-async function settle(agents) {
-  for (const agent of agents) {
-    await until("the queue to drain", async () => (await agent.run("capture", "--once")).code === 0, 600_000);
-  }
+/** One group after the other, and the hosts of each side by side. */
+async function settle(...groups) {
+  const drain = (agent) =>
+    until("the queue to drain", async () => (await agent.run("capture", "--once")).code === 0, 600_000);
+  for (const agents of groups) await Promise.all(agents.map(drain));
 }
 
 function networkFault({ random, count }, kind) {
@@ -87,7 +96,9 @@ function nextMessage(run, isPlain) {
     (dice < 0.03 && randomBytes(random, 5000)) ||
     (dice < 0.08 && Buffer.from(`\n ${text(3000)}🙂\r\n${text(2000)} \n`)) ||
     Buffer.from(text(1 + Math.floor(random() * 100)));
-  const message = { subject: `m${run.sent.size}`, body, isAccepted: false };
+  const first = Math.floor(random() * RECEIVERS.length);
+  const to = RECEIVERS.filter((_, n) => n === first || random() < 0.2);
+  const message = { to, subject: `m${run.sent.size}`, body, isAccepted: false };
   run.left--;
   run.sent.set(message.subject, message);
   return message;
@@ -105,7 +116,8 @@ async function perhapsKill({ random, count }, name, running, chance) {
 async function sendAndDie(run, sender) {
   while (run.left > 0) {
     const message = nextMessage(run, false);
-    const running = sender.start(["send", "Bob", message.subject, "-", "--timeout", "0"], { stdin: message.body });
+    const { to, subject, body } = message;
+    const running = sender.start(["send", to.join(), subject, "-", "--timeout", "0"], { stdin: body });
     if (await perhapsKill(run, "sender", running, 0.1)) continue;
     if (running.code !== 0 && running.code !== 6) throw new Error(`send exited ${running.code}: ${running.stderr}`);
     message.isAccepted = true;
@@ -118,7 +130,7 @@ async function publishPlainly(run) {
     const burst = Array.from({ length: Math.min(run.left, 3) }, () => nextMessage(run, true));
     await Promise.allSettled(
       burst.map(async (message) => {
-        await run.server.publish(`Curl→Bob: ${message.subject}`, message.body);
+        await run.server.publish(`Curl→${message.to.join()}: ${message.subject}`, message.body);
         message.isAccepted = true;
       }),
     );
@@ -138,8 +150,10 @@ async function captureAndDie(run, agent) {
 
 async function readAndDie(run) {
   while (!run.isOver) {
-    const running = run.bob.start(["inbox", "--json", "--limit", "200"]);
-    run.shown.push({ isKilled: await perhapsKill(run, "reader", running, 0.5), messages: running.json });
+    const n = Math.floor(run.random() * RECEIVERS.length);
+    const running = run.receivers[n].start(["inbox", "--json", "--limit", "200"]);
+    const isKilled = await perhapsKill(run, "reader", running, 0.5);
+    run.shown.push({ name: RECEIVERS[n], isKilled, messages: running.json });
     await Bun.sleep(run.random() * 100);
   }
 }
@@ -153,19 +167,26 @@ async function killServer(run, total) {
   }
 }
 
-/** A send that was killed may or may not have been accepted. A reader that was killed may have marked nothing. */
+/**
+ * Counts each recipient's copy. A send that was killed may or may not have been accepted. A reader that was killed
+ * may have marked nothing. Mail that is shown to a host that it is not for counts as altered.
+ */
 function tally({ sent, shown }, stored) {
-  const bySubject = (messages) => Map.groupBy(messages, ({ subject }) => subject);
-  const whole = ({ messages }) => messages.filter(({ incomplete }) => !incomplete);
-  const seen = bySubject(shown.flatMap(whole));
-  const marked = bySubject(shown.filter(({ isKilled }) => !isKilled).flatMap(whole));
-  const kept = bySubject(stored);
-  const isAltered = ({ subject, body, encoding }) => !sent.get(subject)?.body.equals(Buffer.from(body, encoding));
+  const copiesIn = (pages) => pages.flatMap(({ name, messages }) => messages.map((message) => ({ ...message, name })));
+  const byCopy = (copies) => Map.groupBy(copies, ({ name, subject }) => `${name} ${subject}`);
+  const whole = (pages) => copiesIn(pages).filter(({ incomplete }) => !incomplete);
+  const keysOf = (messages) => messages.flatMap(({ to, subject }) => to.map((name) => `${name} ${subject}`));
+  const seen = byCopy(whole(shown));
+  const marked = byCopy(whole(shown.filter(({ isKilled }) => !isKilled)));
+  const kept = byCopy(copiesIn(stored));
+  const isAltered = ({ name, subject, body, encoding }) =>
+    !sent.get(subject)?.to.includes(name) || !sent.get(subject).body.equals(Buffer.from(body, encoding));
   const accepted = [...sent.values()].filter(({ isAccepted }) => isAccepted);
   return {
     accepted: accepted.length,
-    lost: accepted.filter(({ subject }) => !seen.has(subject)).length,
-    doubled: [...sent.keys()].filter((subject) => marked.get(subject)?.[1] || kept.get(subject)?.[1]).length,
+    copies: keysOf(accepted).length,
+    lost: keysOf(accepted).filter((key) => !seen.has(key)).length,
+    doubled: keysOf([...sent.values()]).filter((key) => marked.get(key)?.[1] || kept.get(key)?.[1]).length,
     altered: [...seen.values()].filter((copies) => copies.some(isAltered)).length,
   };
 }
