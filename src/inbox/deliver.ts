@@ -33,7 +33,10 @@ export function deliver(bus: Bus, members: Member[], message: MessageRow, origin
   const to = message.recipients.split(",");
   const recipients = members.filter((member) => isAddressed(to, member.profile.filters));
   if (recipients.length === 0) return;
-  if (message.body_state === "remote") return applyToMissingBody(bus, message, { type: "wanted" });
+  if (message.body_state === "remote") {
+    applyToMissingBody(bus, message, { type: "wanted" });
+    return;
+  }
 
   const sent = ownMessage(store, message);
   const question = message.reply_to && message.trust !== "forged" ? outgoingById(store, message.reply_to) : undefined;

@@ -87,7 +87,7 @@ function storePackets(bus: Bus, packets: Checked[], { origin, serverNow }: Sourc
 
 function storePacket(batch: Batch, checked: Checked, serverNow: number | undefined): void {
   const { bus } = batch;
-  const { packet, tags, route, kind } = checked;
+  const { packet, tags, kind } = checked;
   const isMain = packet.topic === bus.topic;
   const packetNumber = addPacket(
     bus.store,
@@ -96,9 +96,14 @@ function storePacket(batch: Batch, checked: Checked, serverNow: number | undefin
     isMain && kind !== "withdrawal" ? JSON.stringify(packet) : null,
   );
   if (packetNumber === undefined || (!isMain && !tags)) return;
-  if (kind === "withdrawal") return withdrawSeries(bus, packet.sequence_id ?? "", packet.time);
-  if (kind === "damaged") return warnOfDamage(batch, checked);
+  if (kind === "withdrawal") withdrawSeries(bus, packet.sequence_id ?? "", packet.time);
+  else if (kind === "damaged") warnOfDamage(batch, checked);
+  else storeSound(batch, checked, packetNumber, serverNow);
+}
 
+function storeSound(batch: Batch, checked: Checked, packetNumber: number, serverNow: number | undefined): void {
+  const { bus } = batch;
+  const { packet, route, kind } = checked;
   const trust = trustOf(bus, checked);
   const senderKey = nameKey(route.from);
   if (trust !== "forged" && isName(route.from)) recordName(bus.store, bus.id, senderKey, route.from, packet.time);
