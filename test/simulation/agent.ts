@@ -163,7 +163,7 @@ export class Agent {
   /** Peeks into the inbox of a sleeping agent. Mail that may wake must not stay there. Other mail is read in the end. */
   async #watchSleep() {
     const { ledger, timeline } = this.episode;
-    for (let before; ; await this.clock.sleep(LOOK_INTERVAL)) {
+    for (let before = null; ; await this.clock.sleep(LOOK_INTERVAL)) {
       const sleep = this.#sleep;
       const isAsleep = sleep !== undefined && sleep === before;
       before = sleep;

@@ -74,13 +74,14 @@ export class Link {
     const waiting = [];
     let isKeepaliveDue = false;
     let isReset = false;
-    let resume;
-    let cancelChunk;
-    let cancelKeepalive;
-    const wake = () => resume?.();
+    let resume = () => {};
+    let isChunkOnItsWay = false;
+    let cancelKeepalive = () => {};
+    const wake = () => resume();
     const arrive = (packet) => {
       waiting.push(packet);
-      cancelChunk ??= clock.after(dice.between(1, this.chunkTime), wake);
+      if (!isChunkOnItsWay) clock.after(dice.between(1, this.chunkTime), wake);
+      isChunkOnItsWay = true;
     };
     const unsubscribe = server.subscribe(topics, (packet) => {
       if (this.isReordering && dice.chance(0.3)) clock.after(dice.between(1, 1000), () => arrive(packet));
@@ -111,7 +112,7 @@ export class Link {
       for (handlers.onOpen(); !signal.aborted && !isReset; ) {
         if (isKeepaliveDue) handlers.onKeepalive();
         isKeepaliveDue = false;
-        cancelChunk = undefined;
+        isChunkOnItsWay = false;
         if (waiting.length > 0) {
           this.witness.arrived(waiting);
           await handlers.onPackets(waiting.splice(0));
@@ -133,7 +134,7 @@ export class Link {
     await authorize();
     const mishap = this.isDown ? "request lost" : dice.chance(this.lossRate) ? dice.pick(MISHAPS) : undefined;
     const delay = this.isReordering && dice.chance(0.02) ? dice.between(1, 15_000) : dice.between(1, 3);
-    let answer;
+    let answer = {};
     if (mishap !== "request lost" && !signal?.aborted) {
       server.clock.after(delay, () => {
         try {
