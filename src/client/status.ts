@@ -51,8 +51,6 @@ export function statusOf(mailbox: Mailbox): Status {
   const { row, leader } = leadershipOf(bus);
   const offFor = wakingOffFor(mailbox);
   const { queued } = queueOf(store, member.id);
-  // One fault often stops several jobs.
-  const failures = [...Map.groupBy(jobFailures(store, bus.id), ({ error }) => error)];
   return {
     name: identity.name,
     source: identity.source,
@@ -70,11 +68,16 @@ export function statusOf(mailbox: Mailbox): Status {
     held: heldMail(mailbox),
     queued,
     queue_error: (queued > 0 && nextToPublish(store, member.id)?.error) || undefined,
-    warnings: [
-      ...summarise(warningsFor(store, member, "all")),
-      ...failures.map(([error, jobs]) => `${jobs.map(({ job }) => `${job} failed.`).join(" ")} ${error}`),
-    ],
+    warnings: [...summarise(warningsFor(store, member, "all")), ...jobFaults(bus).map(({ text }) => text)],
   };
+}
+
+/** One fault often stops several jobs, and is told once. */
+export function jobFaults({ store, id }: Bus): { jobs: string[]; text: string }[] {
+  return [...Map.groupBy(jobFailures(store, id), ({ error }) => error)].map(([error, failures]) => {
+    const jobs = failures.map(({ job }) => job);
+    return { jobs, text: `${jobs.map((job) => `${job} failed.`).join(" ")} ${error}` };
+  });
 }
 
 export function describeSent(bus: Bus, message: Outgoing): SentMessage {

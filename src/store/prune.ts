@@ -17,32 +17,35 @@ const WARNINGS_KEPT = 1000;
 
 const IS_PRUNABLE = `NOT EXISTS (SELECT 1 FROM deliveries WHERE message = m.n AND +state IN ('unread', 'previewed'))
   AND n NOT IN (SELECT message FROM missing_bodies WHERE state = 'fetching')`;
+/** In proportion to the room that a message takes, with its packet and its rows in other tables. */
+const WEIGHT = "500 + length(body) + coalesce((SELECT length(p.packed) FROM packed_bodies p WHERE hash = m.packed), 0)";
 
 /** Removes what is too old, and then the oldest while the store is too big. Each step is one short transaction. */
 export function* prune(store: Store, maxBytes = MAX_STORE_BYTES): Generator<void> {
   const horizon = moveHorizon(store);
-  while (pruneBatch(store, horizon, horizon, BATCH).rows > 0) yield;
+  while (pruneBatch(store, horizon, horizon, BATCH) > 0) yield;
   tidy(store, horizon);
   if (usedBytes(store) > maxBytes) yield* pruneForRoom(store, horizon, maxBytes);
   while (store.column<number>("PRAGMA freelist_count")[0] && vacuumStep(store)) yield;
 }
 
 function* pruneForRoom(store: Store, horizon: number, maxBytes: number): Generator<void> {
-  let history = store.column<number>(`SELECT total(length(body)) FROM messages m WHERE ${IS_PRUNABLE}`)[0] ?? 0;
+  const sql = `SELECT count(*) AS rows, total(${WEIGHT}) AS whole, total(iif(${IS_PRUNABLE}, 0, ${WEIGHT})) AS kept FROM messages m`;
+  const { rows = 0, whole = 0, kept = 0 } = store.get<Record<string, number>>(sql) ?? {};
+  const used = usedBytes(store);
+  const target = Math.max(maxBytes, (used * kept) / (whole || 1) + maxBytes * HISTORY_SHARE);
   const warn = (key: string, text: string): void =>
     addWarning(store, { kind: "store", key: `${key}:${Math.floor(store.clock.now() / DAY)}`, text });
   const limit = `its limit of ${Math.round(maxBytes / MiB)} MiB`;
-  while (usedBytes(store) > maxBytes) {
+  for (let excess = used - target; excess > 0; excess = usedBytes(store) - target) {
     // Bodies differ in size a thousandfold, so small steps keep us from taking more than is needed.
-    const hasHistory = history >= maxBytes * HISTORY_SHARE;
-    const { rows, bytes } = pruneBatch(store, Number.MAX_SAFE_INTEGER, horizon, BATCH / 100, hasHistory);
-    history -= bytes;
-    if (bytes > 0)
-      warn("pruned", `The store has reached ${limit}, so its oldest history was removed. Unread mail is kept.`);
-    if (rows === 0)
-      return warn("full", `Unread mail keeps the store over ${limit}. Read it, or run \`ntfy-bus inbox --clear\`.`);
+    const step = Math.min(Math.ceil((excess * (rows || 1)) / used / 2), BATCH / 100);
+    if (pruneBatch(store, Number.MAX_SAFE_INTEGER, horizon, step) === 0) break;
+    warn("pruned", `The store has reached ${limit}, so its oldest history was removed. Unread mail is kept.`);
     yield;
   }
+  if (usedBytes(store) > maxBytes)
+    warn("full", `Unread mail keeps the store over ${limit}. Read it, or run \`ntfy-bus inbox --clear\`.`);
 }
 
 function moveHorizon(store: Store): number {
@@ -55,20 +58,16 @@ function moveHorizon(store: Store): number {
   return Math.min(before, now - KEEP_FOR);
 }
 
-function pruneBatch(
-  store: Store,
-  before: number,
-  horizon: number,
-  limit: number,
-  withMessages = true,
-): { rows: number; bytes: number } {
-  const result = store.write(() => {
-    const sizes = withMessages ? pruneMessages(store, before, limit) : [];
-    const rows = sizes.length + prunePackets(store, before, limit) + pruneOutbox(store, before, horizon, limit);
-    return { rows, bytes: sizes.reduce((sum, size) => sum + size, 0) };
-  });
+/** Gives the number of rows removed. */
+function pruneBatch(store: Store, before: number, horizon: number, limit: number): number {
+  const rows = store.write(
+    () =>
+      pruneMessages(store, before, limit) +
+      prunePackets(store, before, limit) +
+      pruneOutbox(store, before, horizon, limit),
+  );
   if (store.has("SELECT 1 FROM outdated_words")) indexBatch(store);
-  return result;
+  return rows;
 }
 
 function usedBytes(store: Store): number {
@@ -85,14 +84,14 @@ function vacuumStep(store: Store): boolean {
   return pages() !== before;
 }
 
-/** Each leaves its id behind, so that a replay cannot make it unread again. Gives the size of each body. */
-function pruneMessages(store: Store, before: number, limit: number): number[] {
+/** Each leaves its id behind, so that a replay cannot make it unread again. */
+function pruneMessages(store: Store, before: number, limit: number): number {
   const [firstKept = Number.MAX_SAFE_INTEGER] = store.column<number>(
     "SELECT n FROM messages WHERE stored_at >= ? LIMIT 1",
     before,
   );
-  const sql = `SELECT n, id, packed, length(body) AS size FROM messages m WHERE n < ? AND ${IS_PRUNABLE} LIMIT ?`;
-  const rows = store.all<{ n: number; id: string; packed: string | null; size: number }>(sql, firstKept, limit);
+  const sql = `SELECT n, id, packed FROM messages m WHERE n < ? AND ${IS_PRUNABLE} LIMIT ?`;
+  const rows = store.all<{ n: number; id: string; packed: string | null }>(sql, firstKept, limit);
   for (const { n, id, packed } of rows) {
     markWordsOutdated(store, n);
     store.insert("pruned", { id, pruned_at: store.clock.now() });
@@ -105,7 +104,7 @@ function pruneMessages(store: Store, before: number, limit: number): number[] {
         packed,
       );
   }
-  return rows.map(({ size }) => size);
+  return rows.length;
 }
 
 /** A packet stays for as long as its message does, since it may be needed to check that. */

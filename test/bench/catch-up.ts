@@ -1,6 +1,6 @@
 import { Database } from "bun:sqlite";
 import { join } from "node:path";
-import { draftOf, paginate } from "../../src/protocol/envelope.ts";
+import { draftOf, encodeMessage } from "../../src/protocol/encode.ts";
 import { newId } from "../../src/protocol/packet.ts";
 import { generateKeyPair, sign } from "../../src/protocol/signature.ts";
 import { host } from "../support/host.ts";
@@ -19,12 +19,12 @@ async function fillCache(server, count) {
     Array.from({ length: count }, (_, n) => {
       const sender = n % SENDERS;
       const title = `Peer${sender}→${sender === 0 ? "Bob" : "Other"}: note ${n}`;
-      const [page] = paginate(
+      const [part] = encodeMessage(
         { id: newId(), title, body: Buffer.from("some words ".repeat(1 + (n % 30))), priority: 3 },
         4000,
       );
       const stamp = { stream: `stream${sender}`, seq: Math.floor(n / SENDERS) + 1, sentAt: Date.now() };
-      return sign(draftOf(page, TOPIC, stamp), TOPIC, keys[sender]);
+      return sign(draftOf(part, TOPIC, stamp), TOPIC, keys[sender]);
     }),
   );
   const cache = new Database(join(server.dir, "cache.db"));

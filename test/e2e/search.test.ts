@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { pruneBatch } from "../../src/store/prune.ts";
-import { Store } from "../../src/store/store.ts";
+import { openStore } from "../../src/store/open.ts";
+import { prune } from "../../src/store/prune.ts";
 import { localPair } from "../support/host.ts";
 
 test("search finds words in subject and body, with filters, and takes whatever is typed as text", async () => {
@@ -30,6 +30,6 @@ test("search finds words in subject and body, with filters, and takes whatever i
   expect((await bob.status()).unread).toBe(1);
 
   await bob.ok("inbox");
-  while (pruneBatch(Store.open(bob.path(".claude/ntfy-bus")), 0));
+  Array.from(prune(openStore(bob.path(".claude/ntfy-bus")), 0));
   expect(await found("cache")).toEqual(["cache"]);
 });

@@ -1,8 +1,8 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { readdirSync, readFileSync, statSync } from "node:fs";
-import { pruneBatch } from "../../src/store/prune.ts";
-import { Store } from "../../src/store/store.ts";
+import { openStore } from "../../src/store/open.ts";
+import { prune } from "../../src/store/prune.ts";
 import { host } from "../support/host.ts";
 
 const STATE = ".claude/ntfy-bus";
@@ -64,8 +64,8 @@ test("pruning keeps unread and queued mail, and what it removes does not come ba
   me.configure({ endpoint: "http://127.0.0.1:1" });
   await me.run("send", "Me", "queued", "b", "--timeout", "0");
 
-  const store = await Store.open(me.path(STATE));
-  while (pruneBatch(store, 0));
+  const store = openStore(me.path(STATE));
+  Array.from(prune(store, 0));
   me.write("copy.jsonl", me.read(".claude/ntfy-inbox.jsonl"));
   me.configure({ endpoint: "local", inbox_jsonl: "~/copy.jsonl" });
   expect((await me.json("inbox", "--all")).map(({ subject }) => subject)).toEqual(["queued", "unread"]);
@@ -83,8 +83,8 @@ test("the JSONL file is rotated at its limit", async () => {
 test("pruning for room keeps what may have to be sent again", async () => {
   const me = await host("Me");
   const id = await me.send("Ann", "unconfirmed", "b");
-  const store = Store.open(me.path(STATE));
-  store.run("UPDATE outbox SET awaited = 1");
-  while (pruneBatch(store, 0));
+  const store = openStore(me.path(STATE));
+  store.run("UPDATE outbox SET state = 'awaiting'");
+  Array.from(prune(store, 0));
   expect(await me.json("sent")).toMatchObject([{ id }]);
 });

@@ -47,7 +47,7 @@ test("a stream that goes silent is opened again", async () => {
   const { server, proxy, bob } = await behindProxy({ "keepalive-interval": "5s" });
   const waiter = await bob.listen("wait");
   const store = new Database(bob.path(".claude/ntfy-bus/bus.db"), { readonly: true });
-  await until("a first keepalive", () => store.query("SELECT 1 FROM state WHERE value LIKE '%keepalive%'").get());
+  await until("a first keepalive", () => store.query("SELECT 1 FROM records WHERE value LIKE '%keepalive%'").get());
   proxy.silence();
   await server.publish("Ann→Bob: after the silence", "b");
   await waiter.prints("after the silence", 25_000);

@@ -142,24 +142,22 @@ test.each(["precious", "missing"])("links at the store's log and its index leave
   await box.close();
 });
 
-/** Each lock and bell that there is, and those that sending, reading and a second waker would use. */
-const LOCKS_AND_BELLS = `mkdir -p locks bells
-  next=$(echo create outbox-1 reader-1 process-{1..6})
-  files=$(find . -type f \\( -name '*.lock' -o -path './locks/*' -o -path './bells/*' \\))
-  for name in $next; do files="$files $name.lock locks/$name"; done
-  files="$files bell bells/bell"`;
+/** The change signal, each lock that there is, and those that sending, reading and a second waker would use. */
+const LOCKS_AND_SIGNAL = `next=$(echo schema outbox-1-{0..7} reader-1 process-{1..6})
+  files=$(find . -type f -name '*.lock')
+  for name in $next; do files="$files $name.lock"; done
+  files="$files changed"`;
 
 test.each([
-  ["the folders of locks and bells", 'for name in locks bells; do rm -rf $name; ln -s "$outside" $name; done'],
-  // With its locks refused, a waker would never get as far as the bell.
-  ["the bell alone", 'ln -sf "$outside/precious" bell; rm -rf bells; ln -s "$outside" bells'],
+  // With its locks refused, a waker would never get as far as the signal.
+  ["the change signal alone", 'ln -sf "$outside/precious" changed'],
   ...["missing", "empty", "precious"].map((target) => [
-    `each lock and bell, to a file that is ${target},`,
-    `${LOCKS_AND_BELLS}\nfor file in $files; do ln -sf "$outside/${target}" $file; done`,
+    `each lock and the signal, to a file that is ${target},`,
+    `${LOCKS_AND_SIGNAL}\nfor file in $files; do ln -sf "$outside/${target}" $file; done`,
   ]),
 ])("links at %s steer nobody", async (_, plant) => {
   const box = await openSandbox({ hasHooks: true });
-  // To publish, the waker takes a lock and rings the bell.
+  // To publish, the waker takes a lock and signals the change.
   await box.run(`${plant}\ntamper queue:Bob:queued`);
   await box.meets("publish or refuse", () => box.complaints() !== "" || box.isPublished("queued"));
   // Whether these work or refuse, they run outside the sandbox too.

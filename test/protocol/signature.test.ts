@@ -57,7 +57,7 @@ const VECTORS = [
   },
 ];
 
-const isGood = (packet, busTopic) => hasGoodSignature(packet, parseTags(packet.tags), busTopic);
+const isGood = (packet, busTopic) => hasGoodSignature(packet, parseTags(packet.tags) ?? {}, busTopic);
 
 describe.each(VECTORS)("$name", ({ busTopic, draft, signature }) => {
   const [k, sig] = [`k=${KEY.publicKey}`, `sig=${signature}`];

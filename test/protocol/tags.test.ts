@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { draftOf, paginate } from "../../src/protocol/envelope.ts";
+import { draftOf, encodeMessage } from "../../src/protocol/encode.ts";
 import { generateKeyPair, sign } from "../../src/protocol/signature.ts";
 import { formatTags, parseTags } from "../../src/protocol/tags.ts";
 
@@ -29,7 +29,7 @@ test("whatever tags say, an id that we take from them is a plain word", () => {
 test("the fullest set of tags is within ntfy's 512 bytes", async () => {
   const edge = "\n".repeat(32);
   const body = Buffer.from(`${edge}${"a".repeat(3936)}${edge}`.repeat(16));
-  const page = paginate({ id: "i".repeat(12), title: "A→B: s", body, priority: 5 }, 4000).at(-1);
+  const part = encodeMessage({ id: "i".repeat(12), title: "A→B: s", body, priority: 5 }, 4000).at(-1);
   const stamp = {
     sentAt: 2e12,
     stream: "s".repeat(8),
@@ -39,6 +39,6 @@ test("the fullest set of tags is within ntfy's 512 bytes", async () => {
     asks: 1,
     hops: 1e9,
   };
-  const { tags } = await sign(draftOf(page, "t", stamp), "t", await generateKeyPair());
+  const { tags } = await sign(draftOf(part, "t", stamp), "t", await generateKeyPair());
   expect(tags.join().length).toBeLessThanOrEqual(512);
 });

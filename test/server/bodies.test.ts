@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { draftOf, paginate } from "../../src/protocol/envelope.ts";
+import { draftOf, encodeMessage } from "../../src/protocol/encode.ts";
 import { digest } from "../../src/protocol/packet.ts";
 import { binary } from "../support/binary.ts";
 import { host } from "../support/host.ts";
@@ -94,11 +94,12 @@ test("a body over the limit and endless stdin are refused, and nothing is queued
 test("a claim of a million parts and a compression bomb are refused", async () => {
   const { server, bob } = await pair();
   const publish = ({ title, message, tags, topic }) => server.publish(title, message, { tags: tags.join() }, topic);
-  const pagesOf = (id, body) => paginate({ id, title: `Ann→Bob: ${id}`, body, priority: 3 }, 4000);
-  const [small] = pagesOf("million", Buffer.from("x"));
+  const partsOf = (id, body) => encodeMessage({ id, title: `Ann→Bob: ${id}`, body, priority: 3 }, 4000);
+  const [small] = partsOf("million", Buffer.from("x"));
   await publish(draftOf(small, TOPIC, { part: 1, parts: 1e6 }));
   await publish(draftOf(small, TOPIC, { bulk: 1e6 }));
-  for (const page of pagesOf("bomb", Buffer.alloc(200 * MIB))) await publish(draftOf(page, TOPIC));
+  for (const part of partsOf("bomb", Buffer.alloc(200 * MIB)))
+    await publish(draftOf(part, part.isBulk ? `${TOPIC}-bulk` : TOPIC));
 
   const inbox = await bob.ok("inbox", "--json");
   expect(inbox.stderr).toContain("past a limit");

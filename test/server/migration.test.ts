@@ -10,7 +10,7 @@ import { growStore, releasedBinary, releasedHost, STORE } from "../support/relea
 import { until } from "../support/scratch.ts";
 import { onTerminal } from "../support/terminal-run.ts";
 
-const GROWN = 60_000;
+const GROWN = 200_000;
 const BODIES = {
   small: Buffer.from(" naïve\n"),
   parts: Buffer.from("a line of the log\n".repeat(600)),

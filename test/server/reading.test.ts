@@ -6,6 +6,7 @@ import { scratchDir, until } from "../support/scratch.ts";
 
 const BINARY = Buffer.from([0x89, 0x50, 0x4e, 0x47, 0x0d, 0x0a, 0x1a, 0x0a, 0, 0, 0, 0xff]);
 const MOST_LINES = 1900;
+const IN_CLAUDE = { env: { CLAUDE_CODE_SESSION_ID: "s" } };
 
 const hash = (text) => Bun.CryptoHasher.hash("sha256", text, "base64url").slice(0, 22);
 const unread = async (agent) => (await agent.status()).unread;
@@ -28,7 +29,7 @@ function shell(agent) {
 
 /** Each way to read, with the bytes that its page must stay under. */
 const READERS = [
-  ["a shell", 20_000, shell],
+  ["Claude Code", 20_000, (agent) => shell(agent.with(IN_CLAUDE))],
   ["Codex", 12_000, (agent) => shell(agent.with({ env: { NTFY_BUS_SESSION: "codex:x" } }))],
   ["MCP", 12_000, async (agent) => (await connectMcp(agent)).text],
 ];
@@ -73,7 +74,7 @@ test.each([
 ])("a %s answer that ask could not show whole stays unread", async (_, body) => {
   const { server, bob } = await bobOnServer();
   const alice = await host("Alice", server);
-  const ask = bob.start(["ask", "Alice", "s", "b"]);
+  const ask = bob.with(IN_CLAUDE).start(["ask", "Alice", "s", "b"]);
   const { id } = await until("the question", async () => (await alice.json("inbox"))[0]);
   await alice.pipe(body, "reply", id, "-");
   expect((await ask.exit()).bytes.length).toBeLessThan(20_000);
@@ -120,6 +121,13 @@ test.each(READERS)("for %s, a long body is read in parts, and marked only after 
   expect(await call("inbox")).toContain(twin.id);
   expect(await bob.json("read", twin.id)).toMatchObject([{ body }]);
   expect(await unread(bob)).toBe(0);
+});
+
+test("outside a session, read prints all of a long body", async () => {
+  const { server, bob } = await bobOnServer();
+  const lines = Array.from({ length: 5000 }, (_, n) => `line ${n}`);
+  const { id } = await server.publish("Ann→Bob: long", lines.join("\n"));
+  expect([quotedIn((await bob.ok("read", id)).stdout), await unread(bob)]).toEqual([lines, 0]);
 });
 
 test("of 1,000 warnings, a page shows a few and counts the rest", async () => {

@@ -1,13 +1,17 @@
 import { Client } from "../../client/client.ts";
+import { jobFaults } from "../../client/status.ts";
 import { sharedNameWarning } from "../../identity/trust.ts";
 import type { Mailbox } from "../../identity/world.ts";
+import { summarise } from "../../inbox/page.ts";
 import { ago, count } from "../../output/words.ts";
 import { nextToPublish, queueOf } from "../../store/outbox.ts";
+import { warningsFor } from "../../store/warnings.ts";
+import { MAIL_POLL } from "../../sync/receiver.ts";
 import { type Finding, fault, ok, warning } from "../plan/finding.ts";
 
 export async function* examineMail(mailbox: Mailbox): AsyncGenerator<Finding> {
   const { store, member, session } = mailbox;
-  const { capture, wakers, waking_off_for, held, warnings } = await new Client(mailbox).status("automatic");
+  const { capture, wakers, waking_off_for, held } = await new Client(mailbox).status("automatic");
 
   if (!capture.pid) yield ok("capture", "None is running, so each command polls for itself.");
   else if (capture.state !== "down") yield ok("capture", `${capture.state}, by ${capture.role} (pid ${capture.pid})`);
@@ -41,7 +45,12 @@ export async function* examineMail(mailbox: Mailbox): AsyncGenerator<Finding> {
       "Fix that, then run `ntfy-bus capture --once`.",
     );
 
-  for (const text of warnings) yield warning("mail", text, "See `ntfy-bus sent` and `ntfy-bus inbox --all`.");
+  for (const text of summarise(warningsFor(store, member, "all")))
+    yield warning("mail", text, "See `ntfy-bus sent` and `ntfy-bus inbox --all`.");
+  const faults = jobFaults(mailbox.bus);
+  // What stops the poll for mail stops the rest too, and the checks of the server have named it.
+  if (!faults.some(({ jobs }) => jobs.includes(MAIL_POLL)))
+    for (const { text } of faults) yield warning("jobs", text, "It is tried again by itself.");
   const sharedName = await sharedNameWarning(mailbox);
   if (sharedName) yield warning("name", sharedName, "Ignore this if the name is shared on purpose.");
 }

@@ -9,18 +9,18 @@ def queue(name, subject):
     """Puts mail to Ann in a member's outbox."""
     id = secrets.token_hex(6)
     store.execute(
-        """INSERT INTO outbox (id, member, state, created_at, touched_at, title, matter, priority, hops, bulk, awaited)
-           SELECT :id, id, 'queued', :now, :now, :title, :subject, 3, 0, 0, 0 FROM members WHERE key = lower(:name)""",
+        """INSERT INTO outbox (id, member, state, created_at, title, subject_key, priority, hops)
+           SELECT :id, id, 'queued', :now, :title, :subject, 3, 0 FROM members WHERE key = lower(:name)""",
         dict(id=id, now=int(time.time() * 1000), title=f"{name}→Ann: {subject}", subject=subject, name=name),
     )
-    store.execute("INSERT INTO outbox_bodies SELECT id, ? FROM outbox WHERE id = ?", (b"b", id))
+    store.execute("INSERT INTO outgoing_bodies SELECT id, ? FROM outbox WHERE id = ?", (b"b", id))
 
 
 def clone(name, new):
     """Adds a member that is like another but for its name."""
     store.execute(
-        """INSERT INTO members (bus, key, profile, buses, created_at, stream)
-           SELECT bus, lower(:new), json_set(profile, '$.name', :new), buses, created_at, :stream
+        """INSERT INTO members (bus, key, profile, buses, joining, stream)
+           SELECT bus, lower(:new), json_set(profile, '$.name', :new), buses, joining, :stream
            FROM members WHERE key = lower(:name)""",
         dict(name=name, new=new, stream=secrets.token_hex(4)),
     )
