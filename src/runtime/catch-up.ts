@@ -6,6 +6,7 @@ import type { Initiative } from "../identity/connection.ts";
 import { leadershipOf } from "../identity/leader.ts";
 import type { Mailbox } from "../identity/world.ts";
 import { receiptJobs } from "../inbox/send-receipts.ts";
+import { clearJobFailure, jobFailures } from "../store/buses.ts";
 import { takeTurn } from "../store/records.ts";
 import { REQUEST_TIMEOUT } from "../transport/transport.ts";
 import { BusJobs } from "./jobs.ts";
@@ -55,8 +56,12 @@ export async function catchUp(
 
   const jobs = new BusJobs(bus, { initiative, timeout });
   const { mail, control } = jobs.receiver.jobs;
+  // Whatever has failed is now tried again, or is no longer needed.
+  const failed = jobFailures(store, bus.id).filter(({ job }) => !others.has(job));
+  for (const { job } of failed) clearJobFailure(store, bus.id, job);
   const withControl =
-    !bus.isLocal && (isThorough || needsControl || takeTurn(store, `control:${bus.id}`, CONTROL_INTERVAL));
+    !bus.isLocal &&
+    (isThorough || needsControl || failed.length > 0 || takeTurn(store, `control:${bus.id}`, CONTROL_INTERVAL));
   await run(withControl ? [mail, control] : [mail], 0, LONGEST_BRIEF_POLL);
   for (const stage of jobs.stages()) await run(stage, timeout, BRIEF_TIMEOUT);
   const problem = others.get(mail.name);

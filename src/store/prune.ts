@@ -58,13 +58,13 @@ function moveHorizon(store: Store): number {
   return Math.min(before, now - KEEP_FOR);
 }
 
-/** Gives the number of rows removed. */
+/** Removes up to `limit` messages, and what only they needed. Gives the number of rows. */
 function pruneBatch(store: Store, before: number, horizon: number, limit: number): number {
   const rows = store.write(
     () =>
       pruneMessages(store, before, limit) +
-      prunePackets(store, before, limit) +
-      pruneOutbox(store, before, horizon, limit),
+      prunePackets(store, before, BATCH) +
+      pruneOutbox(store, before, horizon, BATCH),
   );
   if (store.has("SELECT 1 FROM outdated_words")) indexBatch(store);
   return rows;
