@@ -11,16 +11,16 @@ test("past the store's limit, unread mail leaves history a share, and the reader
   const store = openStore(me.path(".claude/ntfy-bus"));
   const fill = (label, count) =>
     Promise.all(Array.from({ length: count }, (_, n) => me.send("Me", `${label} ${n}`, `${label} `.repeat(10_000))));
-  await fill("older", 50);
+  await fill("older", 30);
   await me.ok("inbox", "--clear");
-  await fill("newer", 30);
+  await fill("newer", 55);
 
-  Array.from(prune(store, 2 * MIB));
+  Array.from(prune(store, 8 * MIB));
   const kept = (await me.json("inbox", "--all", "--limit", "100")).map(({ subject }) => subject.split(" ")[0]);
   const { older, newer } = Object.groupBy(kept, (label) => label);
-  expect(newer).toHaveLength(30);
-  expect(older.length).toBeWithin(8, 50);
+  expect(newer).toHaveLength(55);
+  expect(older.length).toBeWithin(5, 20);
   const { stdout, stderr } = await me.ok("inbox", "--limit", "1");
   expect(stdout + stderr).toContain("its oldest history was removed");
-  expect(stdout + stderr).toContain("Unread mail keeps the store over its limit of 2 MiB");
+  expect(stdout + stderr).toContain("Unread mail keeps the store over its limit of 8 MiB");
 });
