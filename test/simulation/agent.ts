@@ -88,9 +88,10 @@ export class Agent {
     let hasFailures = false;
     const readPage = (client, process) =>
       client.inbox(PAGE, async ({ messages, warnings }) => {
+        await process.answer("before output");
         const marks = messages.map((message) => this.episode.ledger.shown(this.name, message));
         this.episode.trace(this.name, messages);
-        await process.answer();
+        await process.answer("after output");
         for (const mark of marks) mark?.();
         hasMore = messages.length === PAGE.limit;
         hasFailures ||= warnings.some((text) => text.includes("sent --retry"));

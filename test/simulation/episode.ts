@@ -42,7 +42,7 @@ class Episode {
     const dice = seededDice(seed);
     Object.assign(this, { dice, signer });
     // Sparse mail shows a missed wake, which the next message would hide. Dense mail shows races.
-    this.size = dice.pick([40, 400, 4000, 4000]);
+    this.size = dice.pick([40, 40, 400, 4000]);
     this.server = new NtfyModel(this.timeline.clock, () => `p${dice.id(11)}`);
     this.ledger = new Ledger(this);
     this.hostile = new Hostile(this);
@@ -70,8 +70,7 @@ class Episode {
   }
 
   nextLetter(from) {
-    const names = this.agents.map(({ name }) => name);
-    return writeLetter(this.dice, from, names, `m${++this.#written}`);
+    return writeLetter(this, from, `m${++this.#written}`);
   }
 
   async play() {
@@ -122,12 +121,13 @@ class Episode {
     const inject = async (kind) => {
       this.count(`fault: ${kind}`);
       const end = FAULTS[kind](this, dice.pick(this.hosts));
-      await timeline.clock.sleep(dice.between(1, 40) * SECOND);
+      await timeline.clock.sleep(dice.between(1, dice.chance(0.05) ? 400 : 40) * SECOND);
       end?.();
     };
+    const most = this.size > 400 ? 3 : dice.pick([3, 12]);
     const kinds = Object.keys(FAULTS).filter(() => dice.chance(0.5));
-    const faults = kinds.flatMap((kind) => Array.from({ length: dice.between(1, 3) }, () => () => inject(kind)));
-    return Promise.all([...faults, () => this.#backUp(), () => this.#backUp()].map((work) => this.#sometime(work)));
+    const faults = kinds.flatMap((kind) => Array.from({ length: dice.between(1, most) }, () => () => inject(kind)));
+    return Promise.all([...faults, ...Array(most).fill(() => this.#backUp())].map((work) => this.#sometime(work)));
   }
 
   #backUp() {

@@ -1,4 +1,5 @@
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/base/time.ts";
+import { CRASH_POINTS } from "./process.ts";
 
 const JUMPS = [3 * SECOND, MINUTE, HOUR, 2 * DAY, 100 * DAY];
 
@@ -18,20 +19,21 @@ export const FAULTS = {
     server.limit(link, { burst: dice.between(1, 60), interval: dice.pick([100, 5 * SECOND]) });
     return () => server.limit(link);
   },
-  // The real cap is 10 MiB. This one is as much smaller as the traffic is, and still holds the largest body twice.
+  // The real cap is 10 MiB. This one is smaller, as the traffic is, but still holds the largest body.
   "replay cap": ({ server, dice }) => {
-    server.replayCap = dice.between(250_000, 500_000);
+    server.replayCap = dice.between(150_000, 400_000);
   },
   "crash: one process": ({ dice }, host) => dice.pick([...host.processes])?.kill(),
-  "crash: armed for an await": ({ dice }, host) => setFor(host, "awaitsUntilCrash", dice.between(1, 100), 0),
+  "crash: at one kind of await": ({ dice }, host) => setFor(host, "crashPoint", dice.pick(CRASH_POINTS)),
   "crash: whole host": (_, host) => host.crash(),
   "restored host": ({ ledger }, host) => ledger.restored(host, host.restore()),
   "restored server": (episode) => restartServer(episode, episode.serverBackup),
   "lost cache": (episode) => restartServer(episode),
   "clock jump": ({ dice }, host) => {
-    host.clockOffset = dice.pick([-1, 0, 1]) * dice.pick(JUMPS) || (host.clockOffset === 0 ? HOUR : 0);
+    const isSetRight = host.clockOffset !== 0 && dice.chance(0.5);
+    host.clockOffset = isSetRight ? 0 : host.clockOffset + dice.pick([-1, 1]) * dice.pick(JUMPS);
   },
-  "hostile member": ({ hostile, dice }) => setFor(hostile, "rate", dice.pick([0.02, 0.2]), 0),
+  "hostile member": ({ hostile, size }) => setFor(hostile, "rate", size > 400 ? 0.2 : 0.8, 0),
 };
 
 function setFor(target, field, during, after) {

@@ -7,8 +7,8 @@ import { Process } from "./process.ts";
 /** One machine: its store, its locks, its clock's error and the processes that share them. */
 export class Host {
   clockOffset = 0;
-  /** When it is set, the process that reaches this await is killed there. */
-  awaitsUntilCrash = 0;
+  /** While it names a kind of await, a process may be killed at any await of that kind. */
+  crashPoint;
   processes = new Set();
   /** The process that holds each lock. */
   locks = new Map();

@@ -27,7 +27,7 @@ export class Hostile {
       this.#seen.push(packet);
       // Parts are rare, and a forged one has to come before the real one.
       const isPart = packet.tags.some((tag) => tag.startsWith("part="));
-      if (dice.chance(isPart ? this.rate * 5 : this.rate))
+      if (dice.chance(isPart ? this.rate * 3 : this.rate))
         timeline.after(0, () => this.#attack(packet).catch(timeline.fail));
     });
   }

@@ -67,7 +67,7 @@ export class Ledger {
       for (const copy of letter.copies.values()) {
         if (copy.host !== host || copy.markedStep < step) continue;
         copy.markedStep = undefined;
-        if (letter.host === host || letter.wire?.arrived.has(host)) copy.wasRolledBack = true;
+        if (letter.wire?.arrived.has(host)) copy.wasRolledBack = true;
       }
     }
   }

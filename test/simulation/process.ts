@@ -4,6 +4,7 @@ import { Store } from "../../src/store/store.ts";
 
 /** How the product words an error that it did not expect. */
 const UNEXPECTED = /Run `ntfy-bus doctor`\.|cannot be stored/;
+export const CRASH_POINTS = ["sign", "verify", "credentials", "key", "sync", "before output", "after output"];
 const never = () => new Promise(() => {});
 
 /** One run of the program, and the `World` that it is given. Once it is dead, nothing that it waits for comes. */
@@ -28,16 +29,16 @@ export class Process {
       random: dice.random,
       newId: dice.id,
       signer: {
-        sign: (data, pair) => this.answer(signer.sign(data, pair)),
-        verify: (data, signature, publicKey) => this.answer(signer.verify(data, signature, publicKey)),
+        sign: (data, pair) => this.answer("sign", signer.sign(data, pair)),
+        verify: (data, signature, publicKey) => this.answer("verify", signer.verify(data, signature, publicKey)),
       },
       machine: { pid: timeline.step, hostname: () => host.name, isRunning: () => false },
       configs: {
         identity: () => agent.identity,
         session: () => agent.session,
         all: () => host.agents.map(({ identity }) => identity),
-        authorization: () => this.answer("Bearer token"),
-        signingKey: (_dir, name) => this.answer(host.agents.find((one) => one.name.toLowerCase() === name).key),
+        authorization: () => this.answer("credentials", "Bearer token"),
+        signingKey: (_dir, name) => this.answer("key", host.agents.find((one) => one.name.toLowerCase() === name).key),
         version: () => "",
         writtenAt: () => agent.configuredAt,
       },
@@ -67,10 +68,10 @@ export class Process {
   }
 
   /** Each await that takes no time is a place to crash too. */
-  answer(value) {
+  answer(point, value) {
     const { host } = this;
-    if (this.isAlive && host.awaitsUntilCrash > 0 && --host.awaitsUntilCrash === 0) {
-      host.episode.count("crashes at a chosen await");
+    if (this.isAlive && host.crashPoint === point && host.episode.dice.chance(0.3)) {
+      host.episode.count(`processes killed at: ${point}`);
       this.kill();
     }
     return this.isAlive ? Promise.resolve(value) : never();
@@ -120,7 +121,7 @@ export class Process {
           return () => this.#watchers.delete(listener);
         },
       },
-      sync: () => this.answer(),
+      sync: () => this.answer("sync"),
       onCorruption: () => new Error(`The store of ${host.name} is corrupt.`),
     };
   }
