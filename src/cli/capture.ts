@@ -1,9 +1,10 @@
 import { defineCommand } from "citty";
 import { untilStopped } from "../base/process.ts";
 import { jsonlExportJob } from "../bridges/jsonl-export.ts";
-import { Client } from "../client/client.ts";
+import { captureOnce } from "../client/capture-once.ts";
 import type { Mailbox } from "../identity/world.ts";
 import { printJson } from "../output/print.ts";
+import { openMailbox } from "../runtime/mailbox.ts";
 import type { Task } from "../runtime/run-loop.ts";
 import { runLoop } from "../runtime/run-loop.ts";
 import { watchBinary } from "../world/upgrade.ts";
@@ -19,8 +20,8 @@ export default defineCommand({
       const start = (mailbox: Mailbox): Task => ({ jobs: [jsonlExportJob(mailbox)] });
       return runLoop(systemWorld(), { role: "capture", signal: untilStopped().signal, upgrade: watchBinary(), start });
     }
-    const client = await Client.open(systemWorld());
-    const { unread } = await client.captureOnce([jsonlExportJob(client.mailbox)]);
-    if (json) await printJson([{ name: client.name, unread }]);
+    const mailbox = await openMailbox(systemWorld());
+    const { unread } = await captureOnce(mailbox, [jsonlExportJob(mailbox)]);
+    if (json) await printJson([{ name: mailbox.identity.name, unread }]);
   },
 });

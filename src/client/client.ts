@@ -1,6 +1,4 @@
-import { BusError, explain, hasCode } from "../base/error.ts";
-import type { Job } from "../base/job.ts";
-import { NEVER } from "../base/job.ts";
+import { explain, hasCode } from "../base/error.ts";
 import type { Selection } from "../config/identity.ts";
 import type { Initiative } from "../identity/connection.ts";
 import { signingKey } from "../identity/signing.ts";
@@ -11,7 +9,7 @@ import { findThread, search } from "../inbox/browse.ts";
 import type { InboxPage, InboxRequest } from "../inbox/inbox.ts";
 import { readInbox, staleWarning } from "../inbox/inbox.ts";
 import type { Format } from "../inbox/page.ts";
-import { fitPage, markShown, summarise } from "../inbox/page.ts";
+import { fitPage, markShown } from "../inbox/page.ts";
 import type { Reading, ReadRequest } from "../inbox/read.ts";
 import { noSuchMessage, pickByPrefix, readMessage } from "../inbox/read.ts";
 import type { SendRequest } from "../outbox/queue.ts";
@@ -19,21 +17,16 @@ import { cancelQueued, enqueue, findOutgoing, requeue } from "../outbox/queue.ts
 import type { SendingOptions, Sent } from "../outbox/see-published.ts";
 import { seePublished } from "../outbox/see-published.ts";
 import type { Size } from "../output/message.ts";
-import { roomAfter, UNLIMITED } from "../output/message.ts";
-import { count } from "../output/words.ts";
+import { roomAfter, SMALL_ROOM, UNLIMITED, USUAL_ROOM } from "../output/message.ts";
 import type { CatchUpOptions, Problems } from "../runtime/catch-up.ts";
 import { catchUp, confirmMail } from "../runtime/catch-up.ts";
 import { openMailbox } from "../runtime/mailbox.ts";
-import { finishJob } from "../runtime/scheduler.ts";
 import { jobFailures } from "../store/buses.ts";
-import { memberState } from "../store/members.ts";
 import type { MessageRow } from "../store/messages.ts";
 import { messagesByPrefix } from "../store/messages.ts";
-import { nextToPublish, queueOf, recentOutgoing } from "../store/outbox.ts";
+import { recentOutgoing } from "../store/outbox.ts";
 import type { Progress } from "../store/receipts.ts";
-import { warningsFor } from "../store/warnings.ts";
 import { CONTROL_POLL } from "../sync/receiver.ts";
-import { REQUEST_TIMEOUT } from "../transport/transport.ts";
 import { replyRoute, strangerWarnings } from "./recipients.ts";
 import type { SentMessage, Status } from "./status.ts";
 import { describeSent, statusOf } from "./status.ts";
@@ -58,11 +51,6 @@ export interface Reply extends Pick<SendRequest, "body" | "priority"> {
   /** To everyone that the message was addressed to, besides its sender. */
   isToAll?: boolean;
 }
-
-/** Codex cuts a tool's output at about 12,000 bytes on a model that it does not know. */
-export const SMALL_ROOM: Size = { bytes: 11_000, lines: 1500 };
-/** Within Claude Code's 30,000 characters, and OpenCode's 2,000 lines. */
-export const USUAL_ROOM: Size = { bytes: 19_500, lines: 1500 };
 
 /** The verbs of the bus, with all that goes with them: catching up first, limits, and receipts afterwards. */
 export class Client {
@@ -197,27 +185,6 @@ export class Client {
     return { ...statusOf(this.mailbox), key: publicKey };
   }
 
-  /** One round for a timer. Throws unless the poll was complete and this identity's queue is empty. */
-  async captureOnce(lastJobs: Job[] = []): Promise<{ unread: number }> {
-    const { store, member, bus } = this.mailbox;
-    const known = warningsFor(store, member, "new").at(-1)?.n ?? 0;
-    const { mail, others } = await this.catchUp({ initiative: "automatic", isThorough: true });
-    await this.confirm(REQUEST_TIMEOUT);
-    const failures = await store.clock.within(NEVER, (signal) =>
-      Promise.all(lastJobs.map((job) => finishJob(bus, job, 0, signal))),
-    );
-    summarise(warningsFor(store, member, "new").filter(({ n }) => n > known)).forEach(this.warn);
-    const failure = mail ?? failures.find(Boolean);
-    if (failure) throw failure;
-    const { queued } = queueOf(store, member.id);
-    if (queued === 0) {
-      for (const [job, error] of others) this.warn(`${job} failed. ${explain(error)}`);
-      return memberState(store, member.id);
-    }
-    const problem = `${count(queued, "message")} still queued. ${nextToPublish(store, member.id)?.error ?? ""}`;
-    throw new BusError("queued", problem.trim(), "Run `ntfy-bus capture --once` again later.");
-  }
-
   /** Catches up for a command that has no page of its own for warnings. Gives the room that they leave. */
   async refresh(options: CatchUpOptions = {}): Promise<Size> {
     const { mail } = await this.catchUp(options);
@@ -234,8 +201,8 @@ export class Client {
     return problems;
   }
 
-  private async confirm(timeout?: number): Promise<void> {
-    if (!this.isServerAway) await confirmMail(this.mailbox, timeout);
+  private async confirm(): Promise<void> {
+    if (!this.isServerAway) await confirmMail(this.mailbox);
   }
 
   private async confirming<Result>(work: Result | Promise<Result>): Promise<Result> {

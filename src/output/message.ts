@@ -45,6 +45,10 @@ export interface Excerpt {
   span?: { end: number; total: number };
 }
 
+/** Codex cuts a tool's output at about 12,000 bytes on a model that it does not know. */
+export const SMALL_ROOM: Size = { bytes: 11_000, lines: 1500 };
+/** Within Claude Code's 30,000 characters, and OpenCode's 2,000 lines. */
+export const USUAL_ROOM: Size = { bytes: 19_500, lines: 1500 };
 export const UNLIMITED: Size = { bytes: Number.POSITIVE_INFINITY, lines: Number.POSITIVE_INFINITY };
 const PREVIEW_LENGTH = 600;
 const MAX_SUBJECT_LENGTH = 1024;
