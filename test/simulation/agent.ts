@@ -1,4 +1,5 @@
 import { MINUTE, SECOND } from "../../src/base/time.ts";
+import { captureOnce } from "../../src/client/capture-once.ts";
 import { Client } from "../../src/client/client.ts";
 import { parseConfig } from "../../src/config/schema.ts";
 import { recordPrompt } from "../../src/identity/sessions.ts";
@@ -102,7 +103,7 @@ export class Agent {
 
   async #pollByTimer() {
     for (;;) {
-      await this.command((client) => client.captureOnce());
+      await this.command(({ mailbox }) => captureOnce(mailbox));
       await this.read();
       await this.clock.sleep(this.episode.dice.between(5, 60) * SECOND);
     }

@@ -1,4 +1,5 @@
 import { HOUR, MINUTE, SECOND } from "../../src/base/time.ts";
+import { captureOnce } from "../../src/client/capture-once.ts";
 import { runLoop } from "../../src/runtime/run-loop.ts";
 import { Agent } from "./agent.ts";
 import { seededDice } from "./dice.ts";
@@ -76,7 +77,7 @@ class Episode {
   async play() {
     const { timeline, ledger, agents, dice } = this;
     // The first key that is seen for a name is trusted, so everyone is heard before the hostile member is.
-    for (const agent of [...agents, ...agents]) await agent.command((client) => client.captureOnce());
+    for (const agent of [...agents, ...agents]) await agent.command(({ mailbox }) => captureOnce(mailbox));
     this.#backUp();
     const captures = this.hosts.filter(() => dice.chance(0.5)).map((host) => this.#capture(host));
     Promise.all([...captures, ...agents.map((agent) => agent.listen())]).catch(timeline.fail);
