@@ -56,10 +56,7 @@ class Episode {
       host.link.witness = this.ledger.witnessFor(host);
       host.link.chunkTime = this.size > 400 ? 300 : dice.pick([1, 20]);
     }
-    this.server.onMissing = (packets, why) => {
-      if (why === "capped") this.count("replays cut by the cap");
-      if (why !== "filtered") this.ledger.missing(packets);
-    };
+    this.server.onLost = (packets) => this.ledger.missing(packets, this.hosts);
   }
 
   count(what, amount = 1) {

@@ -38,6 +38,10 @@ export class Ledger {
   /** What a host's link reports. */
   witnessFor(host) {
     return {
+      capped: (packets) => {
+        this.episode.count("replays cut by the cap");
+        this.missing(packets, [host]);
+      },
       sent: (draft) => this.#recordPiece(draft),
       stored: (packet) => {
         const piece = this.#pieceOf(packet);
@@ -52,11 +56,11 @@ export class Ledger {
     };
   }
 
-  /** The server has lost these packets, or has left them out of a replay. */
-  missing(packets) {
+  /** The server has lost these packets, or has left them out of a replay to these hosts. */
+  missing(packets, hosts) {
     for (const packet of packets) {
       const piece = this.#pieceOf(packet);
-      if (piece) piece.wire.wasMissing = true;
+      for (const host of hosts) piece?.wire.missingFor.add(host);
     }
   }
 
@@ -139,7 +143,11 @@ export class Ledger {
 
   #recordPiece(draft) {
     if (tagOf(draft, "kind")) return;
-    const wire = this.#byId.getOrInsertComputed(tagOf(draft, "id"), () => ({ stored: new Set(), arrived: new Map() }));
+    const wire = this.#byId.getOrInsertComputed(tagOf(draft, "id"), () => ({
+      stored: new Set(),
+      arrived: new Map(),
+      missingFor: new Set(),
+    }));
     if (!draft.topic.endsWith("-bulk")) {
       wire.pieces = Number(tagOf(draft, "of") ?? 1) + Number(tagOf(draft, "bulk") ?? 0);
       this.letters.get(/: (\S+)/.exec(draft.title)[1]).wire = wire;
@@ -154,9 +162,9 @@ export class Ledger {
 }
 
 /** A letter may stay away only if no copy of it is left that anyone has a reason to send. */
-function excuseFor({ to, wire, isForgotten }, { wasRolledBack }) {
+function excuseFor({ to, wire, isForgotten }, { host, wasRolledBack }) {
   if (isForgotten && !(wire?.stored.size >= wire?.pieces)) return "a restored sender forgot it before it was published";
-  if (!wire?.wasMissing) return undefined;
+  if (!wire?.missingFor.has(host)) return undefined;
   if (isForgotten) return "the server lost it, and so did its restored sender";
   if (wasRolledBack) return "the server lost it, and so did its restored recipient";
   return to[0] === "ALL" ? "the server lost a broadcast, which nobody confirms" : undefined;

@@ -14,8 +14,8 @@ export class Link {
   isReordering = false;
   /** Live packets that come within this time arrive together. */
   chunkTime = 1;
-  /** Told of each draft that sets out, each that the server has stored whole, and each packet that arrives here. */
-  witness = { sent() {}, stored() {}, arrived() {} };
+  /** Told of what sets out, what the server stores, what arrives here, and what the replay cap keeps away. */
+  witness = { sent() {}, stored() {}, arrived() {}, capped() {} };
   #streams = new Set();
 
   constructor(server, dice) {
@@ -55,11 +55,12 @@ export class Link {
   }
 
   async #poll(caller, request, sink) {
-    const { packets, isTruncated, isCut, date } = await this.#request(caller, request, (mishap) => ({
+    const { packets, leftOut, isTruncated, isCut, date } = await this.#request(caller, request, (mishap) => ({
       ...this.server.poll(request),
       isCut: mishap !== undefined,
       date: Math.floor(this.server.clock.now() / 1000) * 1000,
     }));
+    if (isTruncated) this.witness.capped(leftOut);
     if (isCut) packets.length = this.dice.between(0, packets.length);
     this.witness.arrived(packets);
     await sink(packets, date);

@@ -11,8 +11,8 @@ export const refusal = (code) => responseError(ENDPOINT, { status: Math.floor(co
 export class NtfyModel {
   /** A replay holds only this many bytes of a topic. */
   replayCap = Number.POSITIVE_INFINITY;
-  /** Told of packets that have been lost, or left out of a replay. */
-  onMissing = () => {};
+  /** Told of the packets that a restore has taken. */
+  onLost = () => {};
   #topics = new Map();
   #rows = new Map();
   #position = 0;
@@ -66,6 +66,7 @@ export class NtfyModel {
     return packet;
   }
 
+  /** `leftOut` is what the cap has kept from this caller. A real server does not say. */
   poll({ topic, since, filter }) {
     const rows = this.#topics.get(topic) ?? [];
     // An id that is not known gives the whole cache.
@@ -75,12 +76,11 @@ export class NtfyModel {
     const now = this.clock.monotonic();
     const all = rows.slice(start).filter(({ readableAt }) => readableAt <= now);
     // Filters see only what the cap has left.
-    const leftOut = this.#countPastCap(all);
-    const packets = all.map(({ packet }) => packet);
-    if (leftOut > 0) this.onMissing(packets.splice(0, leftOut), filter ? "filtered" : "capped");
+    const pastCap = this.#countPastCap(all);
     const matches = ({ id, tags }) =>
-      filter.id ? id === filter.id : filter.tags.split(",").every((tag) => tags?.includes(tag));
-    return { packets: filter ? packets.filter(matches) : packets, isTruncated: leftOut > 0 };
+      !filter || (filter.id ? id === filter.id : filter.tags.split(",").every((tag) => tags?.includes(tag)));
+    const select = (some) => some.map(({ packet }) => packet).filter(matches);
+    return { packets: select(all.slice(pastCap)), leftOut: select(all.slice(0, pastCap)), isTruncated: pastCap > 0 };
   }
 
   /** Gives a function that ends the subscription. */
@@ -100,7 +100,7 @@ export class NtfyModel {
     for (const rows of this.#topics.values()) {
       const lost = rows.splice(rows.findLastIndex(({ position }) => position <= backup) + 1).map((row) => row.packet);
       for (const { id } of lost) this.#rows.delete(id);
-      this.onMissing(lost, "lost");
+      this.onLost(lost);
     }
   }
 
