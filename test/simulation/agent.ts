@@ -170,6 +170,7 @@ export class Agent {
       const isAsleep = sleep !== undefined && sleep === before;
       before = sleep;
       const unread = isAsleep ? await this.#peek() : [];
+      if (isAsleep) this.episode.count("checked: inboxes of sleeping agents");
       const loud = unread.filter((message) => ledger.mayWake(message));
       for (const { subject } of this.#sleep === sleep ? loud : []) {
         if (timeline.elapsed - sleep.getOrInsert(subject, timeline.elapsed) >= WAKE_DEADLINE[this.habit])

@@ -77,7 +77,7 @@ const referenceOf = ({ packet, route, tags }) => {
 const ownTitle = ({ to, subject }) => `${HOSTILE_NAME}→${to}: ${subject}`;
 const aliasing = ({ to }) => ({ host: "elsewhere", version: "1", aliases: to.filter((name) => name !== "ALL") });
 
-const ATTACKS = {
+export const ATTACKS = {
   replay: ({ earlier, dice }) => ({ ...earlier, topic: dice.pick([TOPIC, CONTROL, BULK]), signing: "as it is" }),
   "forged title": ({ route, agents, dice }) => ({
     title: `${dice.pick(agents).name}→${dice.pick(agents).name}: ${route.subject}`,

@@ -105,6 +105,7 @@ export class Ledger {
     const isConfirmed = state === "delivered" || state === "read";
     for (const [name, { host, isShown }] of copies) {
       const claim = receipts[name] ?? (isConfirmed ? state : undefined);
+      if (claim) this.episode.count(`checked: "${claim}" receipts`);
       if (claim === "read" && !isShown)
         this.#fail("false receipt", `${letter.from} is told that ${name} has read ${subject}, which was never shown`);
       if (claim === "delivered" && host !== letter.host && !isWhole(wire?.arrived.get(host)))
