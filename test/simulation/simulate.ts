@@ -2,6 +2,9 @@
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
 
+/** Bun never frees an abort signal that a crashed process still listens to, nor the episode behind it. */
+const EPISODES_PER_WORKER = 40;
+
 const { values } = parseArgs({
   options: {
     messages: { type: "string", default: "1000000" },
@@ -20,9 +23,15 @@ let nextSeed = firstSeed;
 let failures = 0;
 
 /** A failing seed ends the run, once the episodes that are under way have ended. */
+const isOver = () => totals.messages >= messages || failures > 0;
+
+async function keepWorking() {
+  while (!isOver()) await work();
+}
+
 async function work() {
   const worker = new Worker(new URL("worker.ts", import.meta.url));
-  while (totals.messages < messages && failures === 0) {
+  for (let episodes = 0; episodes < EPISODES_PER_WORKER && !isOver(); episodes++) {
     const { counts = {}, failure } = await new Promise((resolve, reject) => {
       worker.onmessage = ({ data }) => resolve(data);
       worker.onerror = ({ message }) => reject(new Error(message));
@@ -36,7 +45,7 @@ async function work() {
   worker.terminate();
 }
 
-await Promise.all(Array.from({ length: Math.min(workers, messages) }, work));
+await Promise.all(Array.from({ length: Math.min(workers, messages) }, keepWorking));
 for (const what of Object.keys(totals).sort()) console.log(totals[what].toLocaleString("en").padStart(11), what);
 const { user, system } = process.cpuUsage();
 const time = `${Math.round(performance.now() / 1000)} s (${Math.round((user + system) / 1e6)} s of processor time)`;
