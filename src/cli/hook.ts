@@ -1,34 +1,19 @@
 import { defineCommand } from "citty";
 import { BusError } from "../base/error.ts";
-import { statuslineSegment } from "../bridges/statusline.ts";
-import { loadHost } from "../config/identity.ts";
-import { guardBody } from "../harness/claude/body-guard.ts";
-import { answerDoorbell } from "../harness/claude/doorbell.ts";
-import { serveDoorbell } from "../harness/claude/doorbell-ringer.ts";
-import { onPrompt } from "../harness/claude/prompt.ts";
-import { onCwdChanged, onSessionStart } from "../harness/claude/session.ts";
-import { wakeCodexThread } from "../harness/codex/waker.ts";
-import { recordPrompt } from "../identity/sessions.ts";
-import type { World } from "../identity/world.ts";
-import { write } from "../output/print.ts";
-import { openMailbox } from "../runtime/mailbox.ts";
-import { printAccess } from "../setup/identity/access.ts";
-import { systemWorld } from "../world/world.ts";
 
-const promptWorld = (): World => systemWorld({ mustNotWait: true });
-
+/** Each is loaded only when it runs, as a command is. */
 const EVENTS: Record<string, () => Promise<unknown>> = {
-  "session-start": onSessionStart,
-  "cwd-changed": onCwdChanged,
-  prompt: onPrompt,
-  doorbell: answerDoorbell,
-  ringer: serveDoorbell,
-  "body-guard": guardBody,
-  "codex-waker": wakeCodexThread,
-  person: async () => recordPrompt(await openMailbox(promptWorld())),
-  "check-access": printAccess,
-  migrate: async () => systemWorld().openStore(loadHost().stateDir),
-  statusline: async () => write((await statuslineSegment(promptWorld())).text),
+  "session-start": async () => (await import("../harness/claude/session.ts")).onSessionStart(),
+  "cwd-changed": async () => (await import("../harness/claude/session.ts")).onCwdChanged(),
+  prompt: async () => (await import("../harness/claude/prompt.ts")).onPrompt(),
+  doorbell: async () => (await import("../harness/claude/doorbell.ts")).answerDoorbell(),
+  ringer: async () => (await import("../harness/claude/doorbell-ringer.ts")).serveDoorbell(),
+  "body-guard": async () => (await import("../harness/claude/body-guard.ts")).guardBody(),
+  "codex-waker": async () => (await import("../harness/codex/waker.ts")).wakeCodexThread(),
+  "check-access": async () => (await import("../setup/identity/access.ts")).printAccess(),
+  person: async () => (await import("../harness/hooks.ts")).onPerson(),
+  migrate: async () => (await import("../harness/hooks.ts")).migrateStore(),
+  statusline: async () => (await import("../harness/hooks.ts")).printStatusline(),
 };
 
 export const example = "ntfy-bus hook session-start";
