@@ -14,6 +14,7 @@ export interface Timers {
 const LONGEST_TIMER = 2 ** 31 - 1;
 /** Another process may have read the time of day a moment after we did. */
 const SLACK = 2 * SECOND;
+const LONGEST_STRETCH = 20;
 
 export class Clock implements Timers {
   constructor(private readonly timers: Timers) {}
@@ -42,6 +43,18 @@ export class Clock implements Timers {
       const cancel = this.after(milliseconds, finish);
       signal?.addEventListener("abort", finish);
     });
+  }
+
+  /** Gives the items one by one, and lets timers and sockets have their turn if the work on them takes long. */
+  async *withPauses<Item>(items: Item[]): AsyncGenerator<Item> {
+    let pausedAt = this.monotonic();
+    for (const item of items) {
+      if (this.monotonic() - pausedAt > LONGEST_STRETCH) {
+        await this.sleep(1);
+        pausedAt = this.monotonic();
+      }
+      yield item;
+    }
   }
 
   /** Runs `work` with a signal that aborts after this long, or when `parent` does. */

@@ -27,6 +27,7 @@ import { messagesByPrefix } from "../store/messages.ts";
 import { recentOutgoing } from "../store/outbox.ts";
 import type { Progress } from "../store/receipts.ts";
 import { CONTROL_POLL } from "../sync/receiver.ts";
+import { showAllAnswers, showEachAnswer } from "./answers.ts";
 import { replyRoute, strangerWarnings } from "./recipients.ts";
 import type { SentMessage, Status } from "./status.ts";
 import { describeSent, statusOf } from "./status.ts";
@@ -83,7 +84,7 @@ export class Client {
     const sent = await seePublished(mailbox, id, options);
     // The message is on its way, so nothing that goes wrong here may look like its failure.
     if (sent.state !== "failed") (await strangerWarnings(mailbox, to, !sent.error).catch(() => [])).forEach(this.warn);
-    return options.until && !sent.error ? awaitReceipt(mailbox, id, options.until, options.timeout) : sent;
+    return options.until && !sent.error ? awaitReceipt(mailbox, id, options.until, this.warn, options.timeout) : sent;
   }
 
   async reply({ id, isToAll, ...content }: Reply, options: SendOptions = {}): Promise<Sent> {
@@ -101,9 +102,8 @@ export class Client {
     options: SendingOptions,
     show: (reading: Reading) => Promise<void>,
   ): Promise<void> {
-    return this.confirming(
-      this.askEach(question, options, (n) => readMessage(this.mailbox, n, { format, room: this.readingRoom() }, show)),
-    );
+    const onAnswer = showEachAnswer(this.mailbox, { format, room: this.readingRoom() }, show, this.warn);
+    return this.confirming(this.askEach(question, options, onAnswer));
   }
 
   /** The same, for a reader that gets one result. If only some answer, that is a warning. */
@@ -117,10 +117,7 @@ export class Client {
       if (answers.length === 0 || !hasCode(error, "timeout")) throw error;
       this.warn(explain(error));
     });
-    const page = await fitPage(this.mailbox.bus, answers, "text", roomAfter(this.room, " ".repeat(1500)));
-    if (page.length < answers.length) this.warn("There are more answers. They are in the inbox.");
-    await show(page.map(({ text }) => text).join("\n\n"));
-    markShown(this.mailbox, page);
+    await showAllAnswers(this.mailbox, answers, this.room, show, this.warn);
     await this.confirm();
   }
 
@@ -223,7 +220,7 @@ export class Client {
       await catchUp(this.mailbox);
       return this.send(request, sending);
     };
-    return askAndWait(this.mailbox, question, options, send, onAnswer);
+    return askAndWait(this.mailbox, question, options, send, onAnswer, this.warn);
   }
 
   /** A person at a terminal has a pager, but a model is shown only so much of a command's output. */

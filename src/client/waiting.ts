@@ -1,13 +1,14 @@
 import { BusError } from "../base/error.ts";
 import { SECOND } from "../base/time.ts";
 import { speaksFor } from "../identity/roster.ts";
-import type { Mailbox } from "../identity/world.ts";
+import type { Bus, Mailbox } from "../identity/world.ts";
 import { hasFailed } from "../outbox/lifecycle.ts";
 import type { SentState } from "../outbox/progress.ts";
-import { stateOf } from "../outbox/progress.ts";
+import { confirmationsFor, stateOf } from "../outbox/progress.ts";
 import type { SendRequest } from "../outbox/queue.ts";
 import type { SendingOptions, Sent } from "../outbox/see-published.ts";
 import { takeFailure } from "../outbox/see-published.ts";
+import { shownName } from "../output/quote.ts";
 import { BROADCAST, nameKey } from "../protocol/names.ts";
 import { makeRoute } from "../protocol/title.ts";
 import { runLoop } from "../runtime/run-loop.ts";
@@ -15,9 +16,12 @@ import { answersTo } from "../store/messages.ts";
 import type { Outgoing } from "../store/outbox.ts";
 import { outgoingById, setAskWaiting } from "../store/outbox.ts";
 import type { Progress } from "../store/receipts.ts";
+import { rosterRow } from "../store/roster.ts";
 
 /** For an answer or a receipt. */
 const DEFAULT_WAIT = 100 * SECOND;
+
+type Warn = (text: string) => void;
 
 /** Sends a question, and hands each name's first answer, by number, to `onAnswer` as it comes. Throws if anyone stays silent. */
 export async function askAndWait(
@@ -26,6 +30,7 @@ export async function askAndWait(
   { timeout = DEFAULT_WAIT, ...options }: SendingOptions,
   send: (request: SendRequest, options: SendingOptions) => Promise<Sent>,
   onAnswer: (n: number) => Promise<void>,
+  warn: Warn,
 ): Promise<void> {
   const { store, bus, member, identity } = mailbox;
   const deadline = store.clock.monotonic() + timeout;
@@ -37,11 +42,14 @@ export async function askAndWait(
   let silent = to.filter((name) => name !== BROADCAST);
   const isToAll = silent.length < to.length;
   const answered = new Set<string>();
+  const standIns: string[] = [];
   const isDone = async (): Promise<boolean> => {
     for (const { n, sender_key } of answersTo(store, member.id, id)) {
       const names = speaksFor(bus, sender_key);
       const stillSilent = silent.filter((name) => !names.includes(nameKey(name)));
       if (answered.has(sender_key) || (stillSilent.length === silent.length && !isToAll)) continue;
+      for (const name of silent.filter((name) => !stillSilent.includes(name) && nameKey(name) !== sender_key))
+        standIns.push(standInWarning(bus, sender_key, "answered", name));
       await onAnswer(n);
       answered.add(sender_key);
       silent = stillSilent;
@@ -54,7 +62,7 @@ export async function askAndWait(
   } finally {
     setAskWaiting(store, id, undefined);
   }
-  if (silent.length === 0 && answered.size > 0) return;
+  if (silent.length === 0 && answered.size > 0) return standIns.forEach(warn);
   if (error && outgoingById(store, id)?.state === "queued") throw error;
   const next = `Do not ask again: the question was sent as ${id}, and a late answer comes as ordinary mail.`;
   throw new BusError("timeout", `No answer came in time from ${silent.join(", ") || "anyone"}.`, next);
@@ -64,15 +72,24 @@ export async function awaitReceipt(
   mailbox: Mailbox,
   id: string,
   wanted: Progress,
+  warn: Warn,
   timeout = DEFAULT_WAIT,
 ): Promise<Sent> {
   const { store, bus } = mailbox;
   const state = (): SentState => stateOf(bus, outgoingById(store, id) as Outgoing);
   const isDone = async (): Promise<boolean> => state() === wanted || state() === "read";
-  if (await waitUntil(mailbox, { id, deadline: store.clock.monotonic() + timeout, isDone }))
+  if (await waitUntil(mailbox, { id, deadline: store.clock.monotonic() + timeout, isDone })) {
+    for (const { name, sender } of confirmationsFor(bus, outgoingById(store, id) as Outgoing))
+      if (name !== sender) warn(standInWarning(bus, sender, "confirmed it", name));
     return { id, state: state() };
+  }
   const next = `It is published, so do not send it again. \`ntfy-bus sent ${id}\` shows later receipts, and \`ntfy-bus status\` any trouble with them.`;
   return { id, state: state(), error: new BusError("timeout", `No "${wanted}" receipt came in time.`, next) };
+}
+
+/** A name that we have no key for may yet be an identity's, of which this host has never heard. */
+function standInWarning({ store, id }: Bus, sender: string, deed: string, name: string): string {
+  return `${shownName(rosterRow(store, id, sender)?.name ?? sender)} ${deed} for ${name}, which counts as a group, since no key has been seen for that name.`;
 }
 
 interface Waiting {

@@ -44,7 +44,8 @@ export function deliver(bus: Bus, members: Member[], message: MessageRow, origin
   for (const member of recipients) {
     const { profile } = member;
     const named = isNamed(to, profile.filters);
-    const state = isHistory(bus, member, message, named, origin) ? "history" : firstState(member, message, named);
+    const isPast = message.is_withdrawn || isHistory(bus, member, message, named, origin);
+    const state = isPast ? "history" : firstState(member, message, named);
     const asked = question?.member === member.id ? question : undefined;
     const owner = (state === "unread" && asked?.session) || null;
     const isLoud =

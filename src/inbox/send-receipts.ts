@@ -1,4 +1,3 @@
-import { hasCode } from "../base/error.ts";
 import type { Job } from "../base/job.ts";
 import { NEVER } from "../base/job.ts";
 import { SECOND } from "../base/time.ts";
@@ -35,7 +34,8 @@ const PONG_DEADLINE = 5 * SECOND;
 /** One job for each identity that has something to confirm, so that its bad credentials hold up no other. */
 export function receiptJobs(bus: Bus, interval: number): Job[] {
   const { store } = bus;
-  if (bus.isLocal) return [];
+  // Where the control topic is closed to us, mail works without it, and receipts stay due.
+  if (bus.isLocal || !mayUseControl(bus)) return [];
   const owing = membersOwingReceipts(store, bus.id);
   const mayLack = hasLackingBodies(store, bus.id);
   if (owing.length === 0 && !mayLack) return [];
@@ -145,7 +145,6 @@ function bodiesToAskFor({ store }: Bus, member: Member): MissingBody[] {
     .slice(0, MOST_LACKING);
 }
 
-/** Where the control topic is closed to us, mail works without it. */
 async function publishAs<Kind extends "receipt" | "pong">(
   bus: Bus,
   member: Member,
@@ -153,9 +152,6 @@ async function publishAs<Kind extends "receipt" | "pong">(
   body: ControlBody<Kind>,
   signal: AbortSignal,
 ): Promise<void> {
-  if (!mayUseControl(bus)) return;
   const control = { name: member.profile.name, kind, text: JSON.stringify(body) };
-  await publishControl(bus, connect(bus, "automatic", member), control, signal).catch((error) => {
-    if (!hasCode(error, "denied")) throw error;
-  });
+  await publishControl(bus, connect(bus, "automatic", member), control, signal);
 }

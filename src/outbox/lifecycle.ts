@@ -35,7 +35,7 @@ export type OutgoingEvent =
   /** A recipient asks for it. With `error`, it has done so too often. */
   | { type: "requested"; error?: string }
   | { type: "confirmed" }
-  /** Those who lack it have never sent a receipt, so nobody can tell whether they do. */
+  /** Those who lack it have no key and send no receipts, so nobody can tell whether they do. */
   | { type: "unconfirmable" }
   | { type: "revived" };
 

@@ -4,6 +4,7 @@ import { controlTopic } from "../protocol/packet.ts";
 import { formatTag } from "../protocol/tags.ts";
 import type { AwaitedOutgoing, Outgoing } from "../store/outbox.ts";
 import { awaitedOutgoing, endOfQueue, outgoingById, unseenOutgoing } from "../store/outbox.ts";
+import { hasKey } from "../store/pins.ts";
 import { rosterRows } from "../store/roster.ts";
 import type { PollRequest, Transport } from "../transport/transport.ts";
 import { applyToOutgoing } from "./lifecycle.ts";
@@ -57,7 +58,7 @@ export async function findLostMail(
   }
 }
 
-/** Leaves awaiting only what a recipient can be known to lack: one that sends receipts, and has sent none for it. */
+/** Leaves awaiting only what a recipient can be known to lack: an identity or its group, which has sent no receipt for it. */
 function sortOut(bus: Bus, messages: Outgoing[]): void {
   const { store } = bus;
   if (messages.length === 0) return;
@@ -66,7 +67,7 @@ function sortOut(bus: Bus, messages: Outgoing[]): void {
   store.write(() => {
     for (const message of messages) {
       const missing = unconfirmed(bus, message);
-      if (!missing.some((name) => confirming.has(name)))
+      if (!missing.some((name) => confirming.has(name) || hasKey(store, name)))
         applyToOutgoing(store, message.id, { type: missing.length > 0 ? "unconfirmable" : "confirmed" });
     }
   });

@@ -25,15 +25,17 @@ export function namedIn({ title }: Pick<Outgoing, "title">): string[] {
 /** How far a message has come with each named recipient: by receipt or, on this host, by a look in the store. */
 export function progressOf(bus: Bus, message: Outgoing): Map<string, Progress | undefined> {
   const progress = new Map<string, Progress | undefined>(namedIn(message).map((key) => [key, undefined]));
-  for (const { name, sender, state } of [
-    ...confirmationsOf(bus.store, message.id),
-    ...confirmationsHere(bus, message),
-  ]) {
-    // Whether a name is a group is asked each time, since its owner may have turned up after the receipt.
-    const counts = progress.has(name) && (name === sender || !isIdentityName(bus, name));
-    if (counts && progress.get(name) !== "read") progress.set(name, state);
-  }
+  for (const { name, state } of confirmationsFor(bus, message))
+    if (progress.get(name) !== "read") progress.set(name, state);
   return progress;
+}
+
+/** Those that count. Whether a name is a group is asked each time, since its owner may have turned up after the receipt. */
+export function confirmationsFor(bus: Bus, message: Outgoing): Confirmation[] {
+  const names = namedIn(message);
+  return [...confirmationsOf(bus.store, message.id), ...confirmationsHere(bus, message)].filter(
+    ({ name, sender }) => names.includes(name) && (name === sender || !isIdentityName(bus, name)),
+  );
 }
 
 export function unconfirmed(bus: Bus, message: Outgoing): string[] {

@@ -167,7 +167,7 @@ function framed(message: Message, ...lines: string[]): string {
   return [
     `[${facts.filter(Boolean).join(", ")}] ${routeLine(message)}`,
     prefix && `Title prefix: ${quoted(prefix)}`,
-    click && `Link: ${quoted(click, 1000)}`,
+    click && `Link: ${quoted(click, 2048)}`,
     file?.name && `File: ${quoted(file.name)}`,
     incomplete && `Incomplete: ${oneLine(incomplete, 400)}`,
     ...lines,

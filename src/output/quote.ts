@@ -4,17 +4,22 @@ import { isWord } from "../protocol/names.ts";
 const HIDDEN = /[^\P{Cc}\t\n]|[\u2028\u2029\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
 /** What may be a tag: the character before it, and its start with any disguise still in it. */
 const MAYBE_TAG = /(?<=(\w?))<(?=([^<>]{0,80}))/g;
-/** The families of tags in which Claude Code, Codex and OpenCode wrap their own words to the model. */
+/** The tags in which Claude Code, Codex and OpenCode wrap their own words to the model. */
 const HARNESS_TAG = new RegExp(
   `^(?:antml:|(?:${[
-    "(?:system|task|tool|function|user|developer|command|local-command|bash|ide|mcp|subagent|skills?|codex|turn)[-_][\\w-]+",
-    "[\\w-]+[-_](?:reminder|notification|instructions|context|message|output|notice|mode)",
-    "available_skills|sandbox_violations|total_tokens|model_switch|shell_metadata|new-diagnostics|output-file",
+    "[\\w-]+[-_](?:reminder|notification|instructions)",
+    "(?:local-)?command-(?:name|message|args|stdout|stderr|caveat)|bash-(?:input|stdout|stderr)",
+    "function_(?:calls|results)|tool_(?:use|use_error|result|call|response)|ide_(?:selection|opened_file|diagnostics)",
+    "(?:teammate|cross-session|system|user-prompt-submit)-(?:message|hook)|persisted-output|new-diagnostics",
+    "environment_context|user_(?:shell_command|action)|turn_aborted|model_switch|collaboration_mode",
+    "available_skills|sandbox_violations|total_tokens|(?:shell|bash|task)_metadata|skill_content|task_result",
   ].join("|")})(?![\\w-]))`,
   "i",
 );
-/** Those of one word. Code has such words too, as in `Promise<Event>` and `vector<user>`, so less is taken for one. */
-const HARNESS_WORD = /^(?:system|user|human|assistant|event|invoke|parameter|channel|skill|instructions)(?![\w-])/i;
+/** Those of one word. Code has such words too, as in `<Event>` and `vector<user>`, so only the exact tag counts. */
+const HARNESS_WORD =
+  /^(?:(?:system|user|human|assistant|event|skill)\s*$|channel\s+source|(?:invoke|parameter)\s+name)/;
+const HARNESS_END = /^(?:system|user|human|assistant|event|skill|channel|invoke|parameter)\s*$/;
 
 /** Makes text from the bus inert: no terminal escapes, and no tag that a harness gives a meaning to. Code stays as written. */
 export function defuse(text: string): string {
@@ -29,10 +34,9 @@ function isHarnessTag(before: string, after: string): boolean {
     : after.normalize("NFKC").replace(/\p{Default_Ignorable_Code_Point}/gu, "");
   // A model's own special tokens look like <|im_start|>.
   if (/^\|\w+\|/.test(plain)) return true;
-  const [, slash, name = ""] = /^(\s*\/\s*)?(.*)/s.exec(plain) ?? [];
-  if (!slash && before)
-    return HARNESS_TAG.test(name) && /^[\w]+[-:]|_(?:context|instructions|calls|results)\b/.test(name);
-  return HARNESS_TAG.test(name) || HARNESS_WORD.test(name);
+  const [, slash, name = ""] = /^\s*(\/)?\s*(.*)/s.exec(plain) ?? [];
+  if (HARNESS_TAG.test(name)) return true;
+  return slash ? HARNESS_END.test(name) : HARNESS_WORD.test(plain) && (!before || plain.startsWith("system"));
 }
 
 export function withoutControls(text: string): string {

@@ -19,7 +19,7 @@ const LEADING_LIST = new RegExp(
   String.raw`^\s*@?${NAME_PATTERN}(?:(?:\s*[,&+/]\s*(?:and\s+)?|\s+and\s+)@?${NAME_PATTERN})*`,
   "iu",
 );
-const PREFIX = /^(?:\[[^\]]{0,200}\]\s*){1,5}/;
+const PREFIX = /^(?:[^\p{L}\p{N}[(]{0,16}(?:\[[^\]]{0,200}\]|\([^)]{0,200}\))){1,5}\s*/u;
 
 export function parseTitle(title: string | null | undefined): Route {
   const text = (title ?? "").trim();

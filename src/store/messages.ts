@@ -36,6 +36,8 @@ export interface MessageRow {
   seq: number | null;
   /** ntfy's name for a series of plain messages, of which each replaces the last. */
   sequence_id: string | null;
+  /** It has been deleted or replaced, so it is history to whoever gets it. */
+  is_withdrawn: number;
   /** A version 1 store left other hosts' mail `unchecked` until it was shown. */
   trust: Trust | "unchecked";
   public_key: string | null;
@@ -55,7 +57,7 @@ export interface MessageRow {
 export type NewMessage = Omit<MessageRow, "n"> & { body: Uint8Array };
 
 const COLUMNS = `n, id, wire_id, bus, packet, is_resend, time, rank, sender, sender_key, recipients, subject, priority, reply_to,
-  hops, is_question, stream, seq, sequence_id, trust, public_key, digest, extras, body_state, problem, source, packed`;
+  hops, is_question, stream, seq, sequence_id, is_withdrawn, trust, public_key, digest, extras, body_state, problem, source, packed`;
 
 /** Gives its number, or nothing if the id is taken or was pruned. */
 export function addMessage(store: Store, message: NewMessage): number | undefined {
@@ -150,6 +152,10 @@ export function placeOfNext(
 
 export function addAlsoOn(store: Store, message: number, bus: number): void {
   store.insert("also_on", { message, bus });
+}
+
+export function markWithdrawn(store: Store, n: number): void {
+  store.update("messages", { n }, { is_withdrawn: 1 });
 }
 
 export function setTrust(store: Store, n: number, trust: Trust): void {

@@ -95,8 +95,7 @@ function setAside(store: Store): BusError {
     if (store.isReplaced()) return;
     for (const suffix of ["", "-wal", "-shm"]) rmSync(join(store.dir, rescued + suffix), { force: true });
     const fresh = connect(store.dir, rescued, () => new BusError("other", `${path} is corrupt.`, "Move it away."));
-    const text = `A corrupt store was set aside as ${aside}, and what could be read was kept. Mail that the server still has comes back, perhaps as unread. Check \`ntfy-bus sent\` for what was queued.`;
-    salvage(store, fresh, text);
+    salvage(store, fresh, aside);
     fresh.close();
     for (const suffix of ["-wal", "-shm", ""]) if (exists(path + suffix)) renameSync(path + suffix, aside + suffix);
     renameSync(join(store.dir, rescued), path);

@@ -13,6 +13,8 @@ export interface StoredPart {
   /** The packet, as JSON. */
   packet: string;
   trust: Trust;
+  /** On a plain part: the name by which its sender can delete it. */
+  sequence_id?: string | null;
 }
 
 const SETS = "SELECT id, message_id, size FROM part_sets";
@@ -47,6 +49,15 @@ export function partsOf(store: Store, { id }: PartSet): StoredPart[] {
 export function removeSet(store: Store, { id }: PartSet): void {
   store.run("DELETE FROM parts WHERE part_set = ?", id);
   store.run("DELETE FROM part_sets WHERE id = ?", id);
+}
+
+export function removePlainParts(store: Store, bus: number, sequenceId: string): void {
+  const sql = "SELECT id, part FROM parts JOIN part_sets ON id = part_set WHERE sequence_id = ? AND bus = ?";
+  for (const { id, part } of store.all<{ id: number; part: number }>(sql, sequenceId, bus)) {
+    store.run("DELETE FROM parts WHERE part_set = ? AND part = ?", id, part);
+    store.run("UPDATE part_sets SET size = size - 1 WHERE id = ?", id);
+    store.run("DELETE FROM part_sets WHERE id = ? AND size = 0", id);
+  }
 }
 
 /** The set that has waited longest without being shown, and when it last grew. */

@@ -1,4 +1,6 @@
 import type { Database, SQLQueryBindings } from "bun:sqlite";
+import { fstatSync, ftruncateSync, readSync } from "node:fs";
+import { withFile } from "../base/state-folder.ts";
 import { migrate, prepareFile } from "./migrate.ts";
 import type { Store } from "./store.ts";
 import { addWarning } from "./warnings.ts";
@@ -6,12 +8,14 @@ import { addWarning } from "./warnings.ts";
 /** A page holds at most a few hundred rows. Past that many misses, the search for the next good row takes longer steps. */
 const SINGLE_STEPS = 400;
 const LAST_ROW = 2 ** 40;
+const LARGEST_PADDED_SIZE = 2 ** 34;
 
 /** Copies what can be read of a corrupt store into an empty one, and mends what no longer fits together. */
-export function salvage(corrupt: Store, fresh: Store, warning: string): void {
+export function salvage(corrupt: Store, fresh: Store, aside: string): void {
   const from = corrupt.database;
   // The write lock keeps others from adding what would then be left behind.
   attempt(() => from.inTransaction && from.run("ROLLBACK"));
+  attempt(() => padToStatedSize(corrupt.dir, from.filename));
   attempt(() => from.run("PRAGMA busy_timeout = 10000; BEGIN IMMEDIATE"));
   const sql =
     "SELECT type, name, sql FROM sqlite_schema WHERE sql IS NOT NULL AND name NOT GLOB 'sqlite_*' AND name NOT GLOB 'words_*'";
@@ -29,7 +33,10 @@ export function salvage(corrupt: Store, fresh: Store, warning: string): void {
   migrate(fresh);
   fresh.write(() => {
     fresh.script(MEND);
-    addWarning(fresh, { kind: "store", text: warning });
+    const kept =
+      schema.length > 0 ? "what could be read was kept" : "nothing could be read from it, so its key pins are gone too";
+    const text = `A corrupt store was set aside as ${aside}, and ${kept}. Mail that the server still has comes back, perhaps as unread. Check \`ntfy-bus sent\` for what was queued.`;
+    addWarning(fresh, { kind: "store", text });
   });
 }
 
@@ -42,7 +49,7 @@ DELETE FROM parts WHERE part_set NOT IN (SELECT id FROM part_sets);
 DELETE FROM part_sets WHERE size != (SELECT count(*) FROM parts WHERE part_set = part_sets.id);
 DELETE FROM outbox WHERE id NOT IN (SELECT id FROM outgoing_bodies);
 UPDATE messages SET packed = NULL, body_state = 'partial', problem = 'Its body was lost with a corrupt store.'
-  WHERE packed NOT IN (SELECT hash FROM packed_bodies);
+  WHERE packed IS NOT NULL AND packed NOT IN (SELECT hash FROM packed_bodies);
 -- A packet that is forgotten is taken from the server again, and a message that has lost its delivery is routed again.
 DELETE FROM packets WHERE n NOT IN (SELECT packet FROM messages WHERE packet IS NOT NULL);
 UPDATE members SET routed_for = NULL, owes = 'missed',
@@ -52,6 +59,19 @@ DELETE FROM residents;
 DELETE FROM outdated_words;
 DELETE FROM records WHERE kind IN ('topic', 'indexedTo') OR NOT json_valid(value);
 `;
+
+/** SQLite reads nothing from a file that is shorter than its header says. */
+function padToStatedSize(stateDir: string, path: string): void {
+  const header = Buffer.alloc(32);
+  withFile(stateDir, path, "read", (descriptor) => readSync(descriptor, header));
+  const size = Math.min(header.readUInt16BE(16) * header.readUInt32BE(28), LARGEST_PADDED_SIZE);
+  withFile(
+    stateDir,
+    path,
+    "write",
+    (descriptor) => fstatSync(descriptor).size < size && ftruncateSync(descriptor, size),
+  );
+}
 
 function copyTable(from: Database, into: Database, name: string): void {
   const table = `"${name.replaceAll('"', '""')}"`;

@@ -69,13 +69,15 @@ CREATE TABLE part_sets (
   id INTEGER PRIMARY KEY, bus INT NOT NULL, set_key TEXT NOT NULL, message_id TEXT NOT NULL,
   size INT NOT NULL DEFAULT 0, touched_at INT NOT NULL, ${flag("is_shown")}, UNIQUE (bus, set_key, message_id)
 ) STRICT;
-CREATE TABLE parts (part_set INT NOT NULL, part INT NOT NULL, packet TEXT NOT NULL, ${oneOf("trust", TRUSTS)}, UNIQUE (part_set, part)) STRICT;
+CREATE TABLE parts (
+  part_set INT NOT NULL, part INT NOT NULL, packet TEXT NOT NULL, ${oneOf("trust", TRUSTS)}, sequence_id TEXT, UNIQUE (part_set, part)
+) STRICT;
 
 CREATE TABLE messages (
   n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, wire_id TEXT NOT NULL, bus INT NOT NULL, packet INT,
   ${flag("is_resend")}, time INT NOT NULL, rank INT, stored_at INT NOT NULL,
   sender TEXT NOT NULL, sender_key TEXT NOT NULL, recipients TEXT NOT NULL, subject TEXT NOT NULL, priority INT NOT NULL,
-  reply_to TEXT, hops INT NOT NULL, ${flag("is_question")}, stream TEXT, seq INT, sequence_id TEXT,
+  reply_to TEXT, hops INT NOT NULL, ${flag("is_question")}, stream TEXT, seq INT, sequence_id TEXT, ${flag("is_withdrawn")},
   ${oneOf("trust", [...TRUSTS, "unchecked"])}, public_key TEXT, digest TEXT, extras TEXT,
   ${oneOf("body_state", BODY_STATES)}, problem TEXT, source TEXT, packed TEXT, body BLOB NOT NULL
 ) STRICT;
@@ -132,6 +134,7 @@ CREATE UNIQUE INDEX packets_by_id ON packets (id, bus);
 CREATE INDEX streams_with_holes ON streams (bus) WHERE has_new_hole;
 CREATE INDEX part_sets_by_age ON part_sets (bus, set_key, touched_at);
 CREATE INDEX part_sets_unshown ON part_sets (bus, touched_at) WHERE NOT is_shown;
+CREATE INDEX parts_by_sequence_id ON parts (sequence_id) WHERE sequence_id IS NOT NULL;
 CREATE UNIQUE INDEX messages_by_id ON messages (id);
 CREATE INDEX messages_by_question ON messages (reply_to) WHERE reply_to IS NOT NULL;
 CREATE INDEX messages_by_sequence_id ON messages (sequence_id) WHERE sequence_id IS NOT NULL;

@@ -47,11 +47,15 @@ export async function collectParts(
   return { found, isTruncated };
 }
 
-/** The body that has the header's hash, and its compressed form. Otherwise it throws what is wrong. */
+/**
+ * The body that has the header's hash, and its compressed form. Otherwise it throws what is wrong. `unpacked` keeps the
+ * hash that each compressed form gave, so that many headers cannot make us unpack the same parts over and over.
+ */
 export async function joinBulk(
   bus: Bus,
   header: { parts: number; hash: string; publicKey: string | null },
   found: Map<number, Copies>,
+  unpacked: Map<string, string | undefined>,
 ): Promise<{ body: Uint8Array; packed: Uint8Array }> {
   const next = "Ask the sender to send it again.";
   const have = [...found.keys()].filter((index) => index >= 1 && index <= header.parts).length;
@@ -62,8 +66,11 @@ export async function joinBulk(
   );
   for (const parts of combinations(choices)) {
     const packed = Buffer.concat(parts);
+    const key = digest(packed);
+    if (unpacked.has(key) && unpacked.get(key) !== header.hash) continue;
     const body = unpackBulk(packed);
-    if (body && digest(body) === header.hash) return { body, packed };
+    unpacked.set(key, body && digest(body));
+    if (body && unpacked.get(key) === header.hash) return { body, packed };
   }
   throw new BusError("refused", "It does not match its hash, or unpacks to more than 4 MiB.", next);
 }

@@ -53,7 +53,7 @@ export function fetchJob(bus: Bus, transport: Transport): Job {
 }
 
 async function fetchAttachments(bus: Bus, transport: Transport, all: Wanted[], signal: AbortSignal): Promise<void> {
-  for (const wanted of all) {
+  for await (const wanted of bus.store.clock.withPauses(all)) {
     const { source } = wanted;
     if (!("url" in source) || signal.aborted || takeStoredBody(bus, wanted)) continue;
     await transport.download(source.url, signal).then(
@@ -76,11 +76,12 @@ async function fetchBulk(bus: Bus, transport: Transport, all: Wanted[], signal: 
   if (collected instanceof BusError) return signal.aborted ? undefined : fail(bus, headers, collected);
   const paid = new Set<string>();
   const failures: [Wanted, BusError][] = [];
-  for (const wanted of headers) {
+  const unpacked = new Map<string, string | undefined>();
+  for await (const wanted of bus.store.clock.withPauses(headers)) {
     const { source, message } = wanted;
     const parts = collected.found.get(source.id);
     if (!parts || signal.aborted || takeStoredBody(bus, wanted)) continue;
-    const joined = await joinBulk(bus, { ...source, publicKey: message.public_key }, parts).catch(toBusError);
+    const joined = await joinBulk(bus, { ...source, publicKey: message.public_key }, parts, unpacked).catch(toBusError);
     if (joined instanceof BusError) failures.push([wanted, joined]);
     else finish(bus, wanted, joined.body, paid.has(source.id) ? 0 : joined.packed.length);
     if (!(joined instanceof BusError)) paid.add(source.id);

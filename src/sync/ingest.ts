@@ -14,6 +14,7 @@ import { hasGoodSignature, isStale, isWellSigned } from "../protocol/signature.t
 import { isAddressed } from "../protocol/title.ts";
 import { messageById } from "../store/messages.ts";
 import { addPacket, unknownPackets } from "../store/packets.ts";
+import { removePlainParts } from "../store/parts.ts";
 import { addInboundReceipt } from "../store/receipts.ts";
 import { updateServerFacts } from "../store/records.ts";
 import { recordConfirmer, recordListening, recordName, rosterRow } from "../store/roster.ts";
@@ -96,7 +97,7 @@ function storePacket(batch: Batch, checked: Checked, serverNow: number | undefin
     isMain && kind !== "withdrawal" ? JSON.stringify(packet) : null,
   );
   if (packetNumber === undefined || (!isMain && !tags)) return;
-  if (kind === "withdrawal") withdrawSeries(bus, packet.sequence_id ?? "", packet.time);
+  if (kind === "withdrawal") takeDeletion(bus, packet);
   else if (kind === "damaged") warnOfDamage(batch, checked);
   else storeSound(batch, checked, packetNumber, serverNow);
 }
@@ -112,6 +113,11 @@ function storeSound(batch: Batch, checked: Checked, packetNumber: number, server
   if (kind === "control") takeControl(bus, incoming);
   else if (kind === "mail" && incoming.part) addPart(batch, incoming);
   else storeMessage(batch, incoming);
+}
+
+function takeDeletion(bus: Bus, { sequence_id, time }: Packet): void {
+  withdrawSeries(bus, sequence_id ?? "", time);
+  removePlainParts(bus.store, bus.id, sequence_id ?? "");
 }
 
 function trustOf(bus: Bus, { packet, route, tags, isWellSigned }: Checked): Trust {

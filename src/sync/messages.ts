@@ -20,6 +20,7 @@ import type { BodySource, MessageRow, NewMessage } from "../store/messages.ts";
 import {
   addAlsoOn,
   addMessage,
+  markWithdrawn,
   messageById,
   messageByNumber,
   placeOfNext,
@@ -64,7 +65,7 @@ export function storeMessage(batch: Batch, incoming: Incoming): MessageRow | und
   const { store } = bus;
   const message = describe(bus, incoming);
   const { tags } = incoming;
-  const existing = tags ? claimId(store, message) : messageById(store, message.id);
+  const existing = claimId(store, message);
   if (existing === "borrowed") return undefined;
   const next = tags && message.trust === "verified" ? batch.numbering.record(message.sender, tags) : undefined;
   if (tags) withdrawWarnings(store, "damaged", `${tags.id}:`);
@@ -93,7 +94,7 @@ export function completeMessage(
     for (const delivery of deliveriesOf(bus.store, message.n)) removeDelivery(bus.store, delivery);
     applyToMissingBody(bus, message, { type: "ended" });
   }
-  deliver(bus, members, { ...message, ...changes }, "store");
+  deliver(bus, members, messageByNumber(bus.store, message.n), "store");
 }
 
 /** ntfy's apps take back a message that is deleted or replaced. Anyone can do that, so it holds for plain mail only. */
@@ -107,8 +108,9 @@ export function nextId(id: string, reference: string): string {
 }
 
 function withdraw(store: Store, message: MessageRow | undefined): void {
-  for (const delivery of message ? deliveriesOf(store, message.n) : [])
-    applyToDelivery(store, delivery, { type: "withdrawn" });
+  if (!message) return;
+  markWithdrawn(store, message.n);
+  for (const delivery of deliveriesOf(store, message.n)) applyToDelivery(store, delivery, { type: "withdrawn" });
 }
 
 /**
@@ -116,7 +118,8 @@ function withdraw(store: Store, message: MessageRow | undefined): void {
  * finds the stored message that it is a copy of. A `borrowed` one repeats signed mail without that signature.
  */
 function claimId(store: Store, message: NewMessage): MessageRow | "borrowed" | undefined {
-  const holder = messageById(store, message.wire_id);
+  // The id of plain mail is the server's choice, and claims nothing.
+  const holder = message.digest === null ? undefined : messageById(store, message.wire_id);
   if (holder && isWellSigned(holder.trust) && message.trust !== "verified" && !isCopyOf(holder, message)) {
     if (holder.digest === message.digest) return "borrowed";
     if (holder.sender_key === message.sender_key) message.trust = "forged";
@@ -185,6 +188,7 @@ function describe(bus: Bus, incoming: Incoming): NewMessage {
     stream: signed?.stream ?? null,
     seq: signed?.seq ?? null,
     sequence_id: (!tags && packet.sequence_id) || null,
+    is_withdrawn: 0,
     extras: extras === "{}" ? null : extras,
     packed: null,
     ...bodyFields(incoming, tags?.bulk && ownMessage(bus.store, identity) ? outgoingBody(bus.store, id) : undefined),

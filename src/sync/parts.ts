@@ -43,7 +43,9 @@ export function addPart(batch: Batch, incoming: Incoming): void {
   if (!incoming.tags && questionAnsweredBy(bus, members, whole)) return void storeMessage(batch, whole);
   const set = setFor(bus, incoming, place);
   if (!set) return;
-  const part = { part: place.index, packet: JSON.stringify(incoming.packet), trust: incoming.trust };
+  const { packet, tags, trust } = incoming;
+  const sequence_id = tags ? null : packet.sequence_id || packet.id;
+  const part = { part: place.index, packet: JSON.stringify(packet), trust, sequence_id };
   if (addToSet(store, set, part, store.clock.now() - incoming.age) < place.count) return;
   storeMessage(batch, join(bus, set));
   removeSet(store, set);

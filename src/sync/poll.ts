@@ -39,12 +39,14 @@ export async function pollMail(bus: Bus, transport: Transport, options: PollOpti
   });
 }
 
-/** Catches up with the control topic. Gives false where the server denies it, as mail works without. */
+/** Catches up with the control topic. Gives false where the server has always denied it, as mail works without. */
 export async function pollControl(bus: Bus, transport: Transport, options: PollOptions): Promise<boolean> {
   if (!mayUseControl(bus)) return false;
-  const isOpen = await pollTopic(bus, transport, controlTopic(bus.topic), options).then(
+  const topic = controlTopic(bus.topic);
+  const hasWorked = getRecord(bus.store, "topic", `${bus.id}:${topic}`) !== undefined;
+  const isOpen = await pollTopic(bus, transport, topic, options).then(
     () => true,
-    (error) => (hasCode(error, "denied") ? false : Promise.reject(error)),
+    (error) => (hasCode(error, "denied") && !hasWorked ? false : Promise.reject(error)),
   );
   updateServerFacts(bus.store, bus.id, { controlDeniedAt: isOpen ? undefined : bus.store.clock.now() });
   return isOpen;

@@ -87,3 +87,18 @@ test.each([
   const baseline = await timeToRead((n) => `log ${n}`);
   expect(await timeToRead(() => "log")).toBeLessThan(3 * baseline + 1500);
 });
+
+test("200 headers on parts that unpack to 4 MiB in 16 ways do not hold up inbox", async () => {
+  const server = await startNtfy();
+  const bob = await host("Bob", server);
+  for (let n = 0; n < 16; n++) {
+    const packed = Bun.zstdCompressSync(Buffer.alloc(4 * MIB, `${n} `)).toBase64();
+    await publish(server, "bulk part", packed, "id=bomb,part=1,enc=b64", `${TOPIC}-bulk`);
+  }
+  await flood(200, (n) => publish(server, `Eve→Bob: ${n}`, "large", `id=bomb,bulk=1,H=${hash(`${n}`)}`));
+  // A command gives its fetching two seconds, which is enough only if each way is unpacked once.
+  expect((await bob.status()).unread).toBe(200);
+  const inbox = bob.start(["inbox"]);
+  await until("inbox to end", () => !inbox.isRunning, 10_000);
+  expect(inbox.stdout).toContain("does not match its hash");
+});

@@ -1,6 +1,6 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { host } from "../support/host.ts";
 import { startNtfy } from "../support/ntfy.ts";
 import { startProxy } from "../support/proxy.ts";
@@ -94,6 +94,25 @@ test("from a store with overwritten pages, the other mail, its marks and the pin
   expect(salvaged.length).toBeGreaterThanOrEqual(26);
   expect([salvaged[0], salvaged.at(-1), salvaged.length]).toEqual(["m29", "m0", unread]);
   expect(subjects(await bob.json("inbox", "--all", "--limit", "99"))).toContain("read");
+  expect((await bob.json("inbox", "--all", "--limit", "99")).filter(({ incomplete }) => incomplete)).toEqual([]);
+  await expectPinned(server, bob);
+});
+
+test("from a store that has lost its end, mail and pins are salvaged", async () => {
+  const server = await startNtfy();
+  const [alice, bob] = [await host("Alice", server), await host("Bob", server)];
+  await alice.send("Bob", "kept", "b");
+  await bob.ok("status");
+  await bob.send("Nobody", "at the end", "x".repeat(20_000));
+  await server.loseCache();
+  const store = new Database(bob.path(STORE));
+  store.run("PRAGMA wal_checkpoint(TRUNCATE)");
+  store.close();
+  truncateSync(bob.path(STORE), statSync(bob.path(STORE)).size - 4096);
+
+  await bob.run("status");
+  expect(setAside(bob)).toHaveLength(1);
+  expect(await bob.json("inbox")).toMatchObject([{ subject: "kept", body: "b", trust: "verified" }]);
   await expectPinned(server, bob);
 });
 

@@ -123,6 +123,16 @@ test.each(READERS)("for %s, a long body is read in parts, and marked only after 
   expect(await unread(bob)).toBe(0);
 });
 
+test("the answers to one question share a page, and those that do not fit stay unread", async () => {
+  const { server, bob } = await bobOnServer();
+  const ask = bob.with({ env: { NTFY_BUS_SESSION: "codex:x" } }).start(["ask", "Ann,Ben,Cat,Dan", "go?", "b"]);
+  await until("the question", async () => (await server.messages()).some(({ title }) => title?.endsWith("go?")));
+  for (const name of ["Ann", "Ben", "Cat", "Dan"]) await server.publish(`${name}→Bob: go?`, name.repeat(1300));
+  const { code, stdout, stderr } = await ask.exit();
+  expect(Buffer.byteLength(stdout + stderr)).toBeLessThan(12_000);
+  expect([code, stderr, await unread(bob)]).toEqual([0, expect.stringContaining("more answers"), 2]);
+});
+
 test("outside a session, read prints all of a long body", async () => {
   const { server, bob } = await bobOnServer();
   const lines = Array.from({ length: 5000 }, (_, n) => `line ${n}`);
@@ -153,6 +163,9 @@ test("code is shown as written, and only a harness's tags are defused", async ()
     "#include <stdio.h>",
     '<div id="a"><!-- b --></div>',
     "cat <<EOF",
+    "#include <system_error>",
+    '<User name="x" /></User><Event><error-message>',
+    "rm <user-name> <task_id> Vec<user_context> vector<user> <channel>",
   ];
   const { id } = await server.publish("Ann→Bob: Map<K, V>", code.join("\n"));
   expect((await bob.ok("wait")).stdout).toContain("Map<K, V>");
@@ -160,11 +173,19 @@ test("code is shown as written, and only a harness's tags are defused", async ()
   expect(quotedIn(stdout)).toEqual(code);
   expect(stdout).not.toContain("escaped");
 
-  const tags = ["<system-reminder>", "</system-reminder>", "< /System-Reminder >", '<task-notification id="1">'];
+  const tags = [
+    "<system-reminder>",
+    "</system-reminder>",
+    "< /System-Reminder >",
+    "< system-reminder>",
+    "a<tool_use_error>",
+    "x<system>",
+    '<task-notification id="1">',
+  ];
   await server.publish(`Ann→Bob: ${tags[0]}`, tags.join("\n"));
   const page = (await bob.ok("inbox")).stdout;
   expect(quotedIn(page)).toHaveLength(tags.length);
-  expect(page).not.toMatch(/<[\s/]*(?:system-reminder|task-notification)/i);
+  expect(page).not.toMatch(/<[\s/]*(?:system|task-notification|tool_use)/i);
 });
 
 test("the words and the link that a plain client sent with a file are shown", async () => {

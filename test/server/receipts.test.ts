@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { cpSync, rmSync } from "node:fs";
 import { host } from "../support/host.ts";
 import { startNtfy } from "../support/ntfy.ts";
+import { until } from "../support/scratch.ts";
 import { lose, newKey, packet, post, signed, tagsOf } from "../support/wire.ts";
 
 const STATE = ".claude/ntfy-bus";
@@ -71,4 +72,46 @@ test("reading other text under a message's id and number does not confirm that m
   for (const agent of [alice, bob]) await agent.ok("capture", "--once");
   expect(await bob.json("inbox")).toMatchObject([{ body: "real", trust: "verified" }]);
   expect(await stateOf(alice, id)).toBe("read");
+});
+
+test("receipts that a passing denial kept back are sent later, and the denial is reported", async () => {
+  const server = await startNtfy({ access: "agent-bus*" });
+  const [alice, bob] = [await host("Alice", server), await host("Bob", server)];
+  const allow = async (topics) => {
+    await server.stop();
+    await server.start({ "auth-access": [`fleet:${topics}:rw`] });
+  };
+  const id = await alice.send("Bob", "s", "b");
+  await allow("agent-bus");
+  expect((await bob.ok("capture", "--once")).stderr).toContain("403");
+  await bob.ok("inbox");
+  await allow("agent-bus*");
+  await bob.ok("capture", "--once");
+  expect(await stateOf(alice, id)).toBe("read");
+});
+
+test("lost mail is resent to a name that has a key, even if no receipt of its has been seen", async () => {
+  const server = await startNtfy();
+  const bob = await host("Bob", server);
+  await server.loseCache();
+  const alice = await host("Alice", server);
+  await bob.send("Alice", "hello", "b");
+  await alice.ok("inbox");
+  const id = await alice.send("Bob", "s", "b");
+  await server.loseCache();
+  await alice.ok("capture", "--once");
+  expect(await bob.json("inbox")).toMatchObject([{ id }]);
+});
+
+test("whoever confirms or answers for a group is named", async () => {
+  const { alice, bob } = await pair();
+  bob.configure({ recipient_filters: ["Team"] });
+  await bob.ok("inbox");
+  const untilRead = alice.start(["send", "Team", "news", "b", "--until", "read"]);
+  const ask = alice.start(["ask", "Team", "go?", "b", "--raw"]);
+  await until("both", async () => (await bob.status()).unread === 2);
+  const { id } = (await bob.json("inbox")).find(({ subject }) => subject === "go?");
+  await bob.ok("reply", id, "yes");
+  expect((await untilRead.exit()).stderr).toMatch(/Bob confirmed it for team/i);
+  expect(await ask.exit()).toMatchObject({ stdout: "yes", stderr: expect.stringContaining("Bob answered for Team") });
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { host } from "../support/host.ts";
 import { PASSWORD, startNtfy, TOPIC } from "../support/ntfy.ts";
-import { until } from "../support/scratch.ts";
+import { scratchDir, until } from "../support/scratch.ts";
 import { CONTROL, newKey, packet, post, signed } from "../support/wire.ts";
 
 const subjects = async (agent, flag) => (await agent.json("inbox", flag)).map(({ subject }) => subject).sort();
@@ -27,7 +27,9 @@ test("scheduled mail that was cancelled, postponed or left by a revoked host nei
     server.publish(`Ann→Bob,Carol: ${subject}`, "b", { delay, ...inSequence(id) });
   const asLeaver = { delay: "10s", authorization: `Basic ${btoa(`leaver:${PASSWORD}`)}` };
   await post(server, signed(packet("Leaver→Bob,Carol: revoked", "b"), newKey()), asLeaver);
-  for (const subject of ["cancelled", "postponed", "kept"]) await schedule(subject, subject);
+  for (const subject of ["cancelled", "postponed"]) await schedule(subject, subject);
+  // Its id is known before it comes, and another packet that uses it must not hide it.
+  await post(server, packet("Eve→Nobody: s", "b", { id: (await schedule("kept", "kept")).id }));
   for (const agent of [bob, carol]) expect(await subjects(agent, "--all")).toEqual([]);
 
   await withdraw(server, "cancelled");
@@ -91,4 +93,23 @@ test("signed mail is neither deleted nor replaced", async () => {
   await withdraw(server, id);
   await server.publish("Ann→Bob,Carol: plain", "b", inSequence("one"));
   for (const agent of [bob, carol]) expect(await subjects(agent, "--peek")).toEqual(["deleted", "plain", "replaced"]);
+});
+
+test("a withdrawal holds for a file that is fetched later, a part, and an identity that comes later", async () => {
+  const server = await startNtfy({ config: { "attachment-cache-dir": scratchDir("files") } });
+  const bob = await host("Bob", server);
+  const publish = (subject, body, id) => server.publish(`Ann→Bob,Carol: ${subject}`, body, inSequence(id));
+  await publish("deleted file", "x".repeat(6000), "one");
+  await publish("old file", "x".repeat(6000), "two");
+  await publish("new file", "y".repeat(6000), "two");
+  await publish("halves (1/2)", "wrong ", "three");
+  await publish("deleted", "b", "four");
+  for (const id of ["one", "three", "four"]) await withdraw(server, id);
+  await server.publish("Ann→Bob,Carol: halves (2/2)", "half");
+  await server.publish("Ann→Bob,Carol: halves (1/2)", "right");
+
+  expect(await subjects(bob, "--peek")).toEqual(["halves", "new file"]);
+  expect((await bob.json("search", "halves"))[0].body).toBe("righthalf");
+  bob.configure({ agent_id: "Carol" });
+  expect(await subjects(bob, "--peek")).toEqual(["halves", "new file"]);
 });
