@@ -97,8 +97,8 @@ export class Agent {
         hasMore = messages.length === PAGE.limit;
         hasFailures ||= warnings.some((text) => text.includes("sent --retry"));
       });
-    while (hasMore) await this.command(readPage);
-    while (hasFailures) hasFailures = !(await this.reviewSent());
+    while (hasMore) if (!(await this.command(readPage))) await this.#think();
+    while (hasFailures && !(await this.reviewSent())) await this.#think();
   }
 
   async #pollByTimer() {
