@@ -76,7 +76,11 @@ export async function awaitReceipt(
   timeout = DEFAULT_WAIT,
 ): Promise<Sent> {
   const { store, bus } = mailbox;
-  const state = (): SentState => stateOf(bus, outgoingById(store, id) as Outgoing);
+  // It may be pruned while we wait, if the clock is set forward.
+  const state = (): SentState => {
+    const message = outgoingById(store, id);
+    return message ? stateOf(bus, message) : "published";
+  };
   const isDone = async (): Promise<boolean> => state() === wanted || state() === "read";
   if (await waitUntil(mailbox, { id, deadline: store.clock.monotonic() + timeout, isDone })) {
     for (const { name, sender } of confirmationsFor(bus, outgoingById(store, id) as Outgoing))

@@ -6,6 +6,7 @@ import type { MissingBody } from "../store/missing-bodies.ts";
 import { missingBody, saveMissingBody } from "../store/missing-bodies.ts";
 
 // ──wanted──▶ fetching ──lacking──▶ lacking ──asked──▶ asked ──wanted (its header came again)──▶ fetching
+// An ask that gets no answer in time leads to another fetch too.
 // The row goes when the body is whole, or when there is no more hope of it.
 
 /** An answer can take a while from a sender that is away, or that a rate limit slows. */

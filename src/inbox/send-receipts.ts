@@ -18,7 +18,7 @@ import { nextToPublish } from "../store/outbox.ts";
 import { serverFacts, takeTurn, timeUntilTurn, updateServerFacts } from "../store/records.ts";
 import { referenceOf } from "./deliver.ts";
 import { applyToDelivery } from "./lifecycle.ts";
-import { ASK_AGAIN_AFTER, applyToMissingBody } from "./missing-body.ts";
+import { applyToMissingBody } from "./missing-body.ts";
 
 // What this host says on the control topic. None of it goes through the outbox: what is due follows from the store.
 
@@ -131,10 +131,8 @@ async function sendReceipts(bus: Bus, member: Member, signal: AbortSignal): Prom
  * other out again. Each sender is asked for one largest body's worth at a time.
  */
 function bodiesToAskFor({ store }: Bus, member: Member): MissingBody[] {
-  const isWaiting = ({ state, due_at }: MissingBody): boolean =>
-    state === "asked" && store.clock.timeLeft(due_at, ASK_AGAIN_AFTER) > 0;
   return [...Map.groupBy(lackingBodies(store, member), ({ public_key }) => public_key).values()]
-    .filter((bodies) => !bodies.some(isWaiting))
+    .filter((bodies) => !bodies.some(({ state }) => state === "asked"))
     .flatMap((bodies) => {
       let room = MAX_PARTS;
       return bodies.filter(({ parts }) => {

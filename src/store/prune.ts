@@ -16,7 +16,7 @@ const BATCH = 2000;
 const WARNINGS_KEPT = 1000;
 
 const IS_PRUNABLE = `NOT EXISTS (SELECT 1 FROM deliveries WHERE message = m.n AND +state IN ('unread', 'previewed'))
-  AND n NOT IN (SELECT message FROM missing_bodies WHERE state = 'fetching')`;
+  AND n NOT IN (SELECT message FROM missing_bodies)`;
 /** In proportion to the room that a message takes, with its packet and its rows in other tables. */
 const WEIGHT = "500 + length(body) + coalesce((SELECT length(p.packed) FROM packed_bodies p WHERE hash = m.packed), 0)";
 
@@ -84,17 +84,18 @@ function vacuumStep(store: Store): boolean {
   return pages() !== before;
 }
 
-/** Each leaves its id behind, so that a replay cannot make it unread again. */
+/** Each leaves its id behind, so that a replay cannot make it unread again. Not so one whose sender may yet complete it. */
 function pruneMessages(store: Store, before: number, limit: number): number {
   const [firstKept = Number.MAX_SAFE_INTEGER] = store.column<number>(
     "SELECT n FROM messages WHERE stored_at >= ? LIMIT 1",
     before,
   );
-  const sql = `SELECT n, id, packed FROM messages m WHERE n < ? AND ${IS_PRUNABLE} LIMIT ?`;
-  const rows = store.all<{ n: number; id: string; packed: string | null }>(sql, firstKept, limit);
-  for (const { n, id, packed } of rows) {
+  const sql = `SELECT n, id, packed, digest IS NOT NULL AND body_state = 'partial' AS is_owed
+    FROM messages m WHERE n < ? AND ${IS_PRUNABLE} LIMIT ?`;
+  const rows = store.all<{ n: number; id: string; packed: string | null; is_owed: number }>(sql, firstKept, limit);
+  for (const { n, id, packed, is_owed } of rows) {
     markWordsOutdated(store, n);
-    store.insert("pruned", { id, pruned_at: store.clock.now() });
+    if (!is_owed) store.insert("pruned", { id, pruned_at: store.clock.now() });
     for (const table of ["deliveries", "also_on", "missing_bodies"])
       store.run(`DELETE FROM ${table} WHERE message = ?`, n);
     store.run("DELETE FROM messages WHERE n = ?", n);
@@ -117,8 +118,10 @@ function prunePackets(store: Store, before: number, limit: number): number {
 /** For room, it takes only what has gone from the messages too, and nothing that may yet be sent again. */
 function pruneOutbox(store: Store, before: number, horizon: number, limit: number): number {
   const sql = `SELECT id FROM outbox o WHERE created_at < ?1 AND state NOT IN ('queued', 'resending') AND (created_at < ?2
-    OR state IN ('settled', 'dormant') AND NOT EXISTS (SELECT 1 FROM messages WHERE id = o.id)) LIMIT ?3`;
-  const ids = store.column<string>(sql, before, horizon, limit);
+    OR state IN ('settled', 'dormant') AND NOT EXISTS (SELECT 1 FROM messages WHERE id = o.id))
+    AND (state NOT IN ('awaiting', 'abandoned') OR first_time < (SELECT time - ?4 FROM messages ORDER BY n DESC LIMIT 1)) LIMIT ?3`;
+  // Mail that was queued while our clock was far behind only looks old, so what has no receipt yet goes by the server's.
+  const ids = store.column<string>(sql, before, horizon, limit, toSeconds(KEEP_FOR));
   for (const id of ids) {
     for (const table of ["outbox", "outgoing_bodies", "receipts", "requests"])
       store.run(`DELETE FROM ${table} WHERE id = ?`, id);

@@ -182,8 +182,11 @@ export class Store {
     this.host.changeSignal.send();
   }
 
+  /** SQLite plans a query anew at each call if it could make use of a parameter's value. `+?` hides the value. */
   private statement(sql: string): Statement {
-    return this.statements.getOrInsertComputed(sql, () => this.database.prepare(sql));
+    return this.statements.getOrInsertComputed(sql, () =>
+      this.database.prepare(sql.replace(/(?<=(?:=|LIMIT) )\?/g, "+?")),
+    );
   }
 
   private guarded<Result>(work: () => Result): Result {

@@ -4,7 +4,7 @@ import { LONGEST_RETRY_DELAY, retryDelay } from "../base/retry.ts";
 import { SECOND } from "../base/time.ts";
 import type { Bus } from "../identity/world.ts";
 import type { MissingBodyEvent } from "../inbox/missing-body.ts";
-import { applyToMissingBody } from "../inbox/missing-body.ts";
+import { ASK_AGAIN_AFTER, applyToMissingBody } from "../inbox/missing-body.ts";
 import { digest } from "../protocol/packet.ts";
 import { isWellSigned } from "../protocol/signature.ts";
 import { activeMembers } from "../store/members.ts";
@@ -34,8 +34,11 @@ interface Wanted {
 /** Fetches the bodies that did not come with their messages: attachments, and parts on the bulk topic. */
 export function fetchJob(bus: Bus, transport: Transport): Job {
   const { store } = bus;
-  const timeLeft = ({ due_at }: MissingBody): number => store.clock.timeLeft(due_at, LONGEST_RETRY_DELAY);
-  const fetching = (): MissingBody[] => missingBodiesIn(store, bus.id, "fetching", BODIES_PER_RUN);
+  const timeLeft = ({ state, due_at }: MissingBody): number =>
+    store.clock.timeLeft(due_at, state === "asked" ? ASK_AGAIN_AFTER : LONGEST_RETRY_DELAY);
+  // Before a silent sender is asked again, the server is: its parts may only have been late.
+  const fetching = (): MissingBody[] =>
+    (["fetching", "asked"] as const).flatMap((state) => missingBodiesIn(store, bus.id, state, BODIES_PER_RUN));
   return {
     name: "Fetching bodies",
     dueIn: () => Math.min(...fetching().map(timeLeft)),
@@ -47,6 +50,8 @@ export function fetchJob(bus: Bus, transport: Transport): Job {
           const message = messageByNumber(store, row.message);
           return { row, message, source: JSON.parse(message.source ?? "{}") };
         });
+      // Parts on the main topic come by themselves, so there is nothing to fetch.
+      for (const { message } of wanted) if (!message.source) applyToMissingBody(bus, message, { type: "lacking" });
       await Promise.all([fetchBulk(bus, transport, wanted, signal), fetchAttachments(bus, transport, wanted, signal)]);
     },
   };
