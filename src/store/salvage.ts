@@ -8,7 +8,7 @@ import { addWarning } from "./warnings.ts";
 /** A page holds at most a few hundred rows. Past that many misses, the search for the next good row takes longer steps. */
 const SINGLE_STEPS = 400;
 const LAST_ROW = 2 ** 40;
-const LARGEST_PADDED_SIZE = 2 ** 34;
+const LARGEST_PADDED_SIZE = 2 ** 32;
 
 /** Copies what can be read of a corrupt store into an empty one, and mends what no longer fits together. */
 export function salvage(corrupt: Store, fresh: Store, aside: string): void {
@@ -64,7 +64,8 @@ DELETE FROM records WHERE kind IN ('topic', 'indexedTo') OR NOT json_valid(value
 function padToStatedSize(stateDir: string, path: string): void {
   const header = Buffer.alloc(32);
   withFile(stateDir, path, "read", (descriptor) => readSync(descriptor, header));
-  const size = Math.min(header.readUInt16BE(16) * header.readUInt32BE(28), LARGEST_PADDED_SIZE);
+  const size = header.readUInt16BE(16) * header.readUInt32BE(28);
+  if (!header.includes("SQLite format 3") || size > LARGEST_PADDED_SIZE) return;
   withFile(
     stateDir,
     path,

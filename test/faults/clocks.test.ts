@@ -1,11 +1,14 @@
 import { expect, test } from "bun:test";
 import { renameSync } from "node:fs";
+import { openStore } from "../../src/store/open.ts";
+import { prune } from "../../src/store/prune.ts";
 import { serverHost } from "../support/fleet.ts";
 import { emptyHome, host } from "../support/host.ts";
 import { startNtfy } from "../support/ntfy.ts";
 import { startProxy } from "../support/proxy.ts";
 import { randomBytes, seeded } from "../support/random.ts";
 import { onCleanup, until } from "../support/scratch.ts";
+import { BULK, lose } from "../support/wire.ts";
 
 const [FAKETIME] = ["/usr/lib", "/usr/lib64"].flatMap((cwd) => findFaketime(cwd));
 
@@ -178,4 +181,33 @@ testWithClock("three commands that drain 40 old messages publish 40", async () =
   });
   const published = (await server.messages()).filter(({ title }) => title.endsWith(": old"));
   expect(published.map(({ message }) => message)).toEqual(Array.from({ length: 40 }, (_, n) => `${n}`));
+});
+
+testWithClock("mail that was sent while the clock was far behind is kept until it is confirmed", async () => {
+  const server = await startNtfy();
+  const bob = await host("Bob", server);
+  const alice = withClock(await host("Alice", server), "+0");
+  await alice.ok("capture", "--once");
+  alice.setClock("-200d");
+  const id = await alice.send("Bob", "s", "b");
+  alice.setClock("+2h");
+  await alice.ok("capture", "--once");
+  await server.loseCache();
+  await alice.ok("capture", "--once");
+  expect(await bob.json("inbox")).toMatchObject([{ id }]);
+});
+
+testWithClock("a body whose parts come late is fetched again, though its sender is gone", async () => {
+  const server = await startNtfy();
+  const bob = withClock(await host("Bob", server), "+0");
+  const body = randomBytes(seeded(1), 70_000);
+  const [{ id }] = (await (await host("Alice", server)).pipe(body, "send", "Bob", "s", "-", "--json")).json;
+  const putBack = lose(server, (await server.messages(BULK))[3]);
+  await until("the incomplete message", async () => (await bob.json("inbox"))[0]?.incomplete);
+  // Read, it could be pruned for room, but its body is still owed.
+  Array.from(prune(openStore(bob.path(".claude/ntfy-bus")), 0));
+  putBack();
+  bob.setClock("+1h");
+  await bob.ok("capture", "--once");
+  expect((await bob.ok("read", id, "--raw")).bytes).toEqual(body);
 });
