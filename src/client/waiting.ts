@@ -81,7 +81,7 @@ export async function awaitReceipt(
     const message = outgoingById(store, id);
     return message ? stateOf(bus, message) : "published";
   };
-  const isDone = async (): Promise<boolean> => state() === wanted || state() === "read";
+  const isDone = async (): Promise<boolean> => [wanted, "read"].includes(state());
   if (await waitUntil(mailbox, { id, deadline: store.clock.monotonic() + timeout, isDone })) {
     for (const { name, sender } of confirmationsFor(bus, outgoingById(store, id) as Outgoing))
       if (name !== sender) warn(standInWarning(bus, sender, "confirmed it", name));

@@ -88,8 +88,10 @@ async function fetchBulk(bus: Bus, transport: Transport, all: Wanted[], signal: 
     if (!parts || signal.aborted || takeStoredBody(bus, wanted)) continue;
     const joined = await joinBulk(bus, { ...source, publicKey: message.public_key }, parts, unpacked).catch(toBusError);
     if (joined instanceof BusError) failures.push([wanted, joined]);
-    else finish(bus, wanted, joined.body, paid.has(source.id) ? 0 : joined.packed.length);
-    if (!(joined instanceof BusError)) paid.add(source.id);
+    else {
+      finish(bus, wanted, joined.body, paid.has(source.id) ? 0 : joined.packed.length);
+      paid.add(source.id);
+    }
   }
   bus.store.write(() => {
     for (const [wanted, error] of failures) {

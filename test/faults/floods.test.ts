@@ -5,11 +5,10 @@ import { startNtfy, TOPIC } from "../support/ntfy.ts";
 import { startProxy } from "../support/proxy.ts";
 import { randomBytes, seeded } from "../support/random.ts";
 import { until } from "../support/scratch.ts";
+import { hash } from "../support/wire.ts";
 
 const STATE = ".claude/ntfy-bus";
 const MIB = 1024 * 1024;
-
-const hash = (data) => Bun.CryptoHasher.hash("sha256", data, "base64url").slice(0, 22);
 
 /** An unsigned packet in our format. */
 function publish(server, title, text, tags, topic = TOPIC) {

@@ -3,12 +3,12 @@ import { host } from "../support/host.ts";
 import { connectMcp } from "../support/mcp.ts";
 import { startNtfy } from "../support/ntfy.ts";
 import { scratchDir, until } from "../support/scratch.ts";
+import { hash } from "../support/wire.ts";
 
 const BINARY = Buffer.from([0x89, 0x50, 0x4e, 0x47, 0x0d, 0x0a, 0x1a, 0x0a, 0, 0, 0, 0xff]);
 const MOST_LINES = 1900;
 const IN_CLAUDE = { env: { CLAUDE_CODE_SESSION_ID: "s" } };
 
-const hash = (text) => Bun.CryptoHasher.hash("sha256", text, "base64url").slice(0, 22);
 const unread = async (agent) => (await agent.status()).unread;
 const quotedIn = (text) => [...text.matchAll(/^│ (.*)$/gm)].map(([, line]) => line);
 
